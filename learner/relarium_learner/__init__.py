@@ -1,0 +1,1 @@
+"""Trains blueprint models on a live database."""

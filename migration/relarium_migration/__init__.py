@@ -1,0 +1,1 @@
+"""Turns dumps and other sources into published datasets."""

@@ -1,0 +1,1 @@
+"""A relational-learning benchmark repository that anyone can host."""

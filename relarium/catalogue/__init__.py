@@ -1,0 +1,1 @@
+"""What a site knows: its datasets, boards, entries and tokens."""

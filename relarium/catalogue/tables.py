@@ -1,0 +1,101 @@
+"""The catalogue's tables. They lie in a database that `guest` cannot see."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    URL,
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Engine,
+    ForeignKeyConstraint,
+    MetaData,
+    String,
+    Table,
+    create_engine,
+)
+
+CATALOGUE = "relarium"
+
+metadata = MetaData()
+
+
+def _table(name: str, *parts: Any) -> Table:
+    """Names compare byte by byte, as the names of databases do."""
+    return Table(name, metadata, *parts, mysql_collate="utf8mb4_nopad_bin")
+
+
+datasets = _table(
+    "datasets",
+    Column("name", String(64), primary_key=True),
+    Column("record", JSON, nullable=False),  # relarium.records.Dataset
+    Column("schema", JSON, nullable=False),  # relarium.schema.Schema
+    Column("recipe", String(64), nullable=False),  # A hash of all that the publication came from.
+    Column("removed", Boolean, nullable=False, default=False),
+)
+
+# A board need not belong to a dataset: a benchmark that spans databases has one too.
+boards = _table(
+    "boards",
+    Column("name", String(160), primary_key=True),
+    Column("dataset", String(64), index=True),
+    Column("version", String(16), nullable=False),  # The current one.
+    Column("open", Boolean, nullable=False),  # False once its task or dataset is gone.
+)
+
+board_versions = _table(
+    "board_versions",
+    Column("board", String(160), primary_key=True),
+    Column("version", String(16), primary_key=True),
+    Column("definition", JSON, nullable=False),  # relarium.task.Task
+    Column("folds_sha256", String(64), nullable=False),
+    Column("answers_sha256", String(64), nullable=False),  # Parquet; see relarium.folds.
+    Column("created_at", DateTime, nullable=False),
+    ForeignKeyConstraint(["board"], ["boards.name"]),
+)
+
+tokens = _table(
+    "tokens",
+    Column("id", BigInteger, primary_key=True),
+    Column("name", String(64), nullable=False),
+    Column("sha256", String(64), nullable=False, unique=True),
+    Column("is_learner", Boolean, nullable=False),
+    Column("created_at", DateTime, nullable=False),
+    Column("revoked_at", DateTime),
+)
+
+entries = _table(
+    "entries",
+    Column("id", BigInteger, primary_key=True),
+    Column("board", String(160), nullable=False),
+    Column("version", String(16), nullable=False),
+    Column("model", String(100), nullable=False),
+    Column("token_id", BigInteger, nullable=False),
+    Column("provenance", String(16), nullable=False),
+    Column("metrics", JSON, nullable=False),
+    Column("intervals", JSON, nullable=False),
+    Column("details", JSON, nullable=False),
+    Column("ignored_rows", BigInteger, nullable=False),
+    Column("predictions_sha256", String(64)),
+    Column("digest", String(64), nullable=False, unique=True),  # Makes a resend the same entry.
+    Column("created_at", DateTime, nullable=False),
+    Column("withdrawn_at", DateTime),
+    ForeignKeyConstraint(["board", "version"], ["board_versions.board", "board_versions.version"]),
+    ForeignKeyConstraint(["token_id"], ["tokens.id"]),
+)
+
+# A publication whose files are written and whose tables are ready to be swapped in.
+intents = _table(
+    "intents",
+    Column("dataset", String(64), primary_key=True),
+    Column("publication", JSON, nullable=False),
+)
+
+
+def open_catalogue(url: URL) -> Engine:
+    """Times in the catalogue are UTC."""
+    return create_engine(
+        url.set(database=CATALOGUE), pool_pre_ping=True, isolation_level="READ COMMITTED"
+    )

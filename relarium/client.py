@@ -1,0 +1,112 @@
+"""The Python client of a site's REST API."""
+
+import json
+from collections.abc import Mapping
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import TypeAdapter, ValidationError
+
+from relarium.errors import NotFoundError, RelariumError
+from relarium.records import Board, Connection, Dataset, Entry
+from relarium.schema import Schema
+from relarium.settings import load_settings
+from relarium.task import Task
+
+T = TypeVar("T")
+
+
+class UnreachableError(RelariumError):
+    """The site does not answer, or cannot serve just now."""
+
+
+class Client:
+    """With no arguments, it uses `RELARIUM_URL` and `RELARIUM_TOKEN`."""
+
+    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        settings = load_settings()
+        self.url = (url or settings.site_url).rstrip("/")
+        self._token = token or settings.read_token()
+        self._http = httpx.Client(timeout=httpx.Timeout(120, connect=10))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.close()
+
+    def datasets(self) -> list[Dataset]:
+        return self._parse(list[Dataset], self._send("GET", "datasets"))
+
+    def dataset(self, name: str) -> Dataset:
+        return self._parse(Dataset, self._send("GET", "datasets", name))
+
+    def schema(self, dataset: str) -> Schema:
+        return self._parse(Schema, self._send("GET", "datasets", dataset, "schema"))
+
+    def task(self, dataset: str, task: str = "main") -> Task:
+        return self._parse(Task, self._send("GET", "datasets", dataset, "tasks", task))
+
+    def folds(self, task: Task) -> bytes:
+        """The task's `folds.csv`."""
+        return self._send("GET", *_route(task), "folds.csv", version=task.version).content
+
+    def board(self, task: Task) -> Board:
+        return self._parse(Board, self._send("GET", *_route(task), "scores", version=task.version))
+
+    def connection(self) -> Connection:
+        return self._parse(Connection, self._send("GET", "connection"))
+
+    def check_token(self) -> None:
+        """Fail now, rather than after the work, if a submission would be refused for its token."""
+        self._send("GET", "token", signed=True)
+
+    def submit(
+        self, task: Task, model: str, csv: bytes, details: Mapping[str, Any] | None = None
+    ) -> Entry:
+        query = {"model": model, "version": task.version, "details": json.dumps(details or {})}
+        response = self._send("POST", *_route(task), "predictions", signed=True, body=csv, **query)
+        return self._parse(Entry, response)
+
+    def _send(
+        self, method: str, *path: str, signed: bool = False, body: bytes | None = None, **query: str
+    ) -> httpx.Response:
+        headers = {"Content-Type": "text/csv"} if body is not None else {}
+        if signed:
+            if not (self._token and self._token.isascii() and self._token.isprintable()):
+                raise RelariumError(
+                    "Submitting needs a token. Get one with `relarium token create NAME` on the "
+                    "site's host, and set RELARIUM_TOKEN to it."
+                )
+            headers["Authorization"] = f"Bearer {self._token}"
+        url = "/".join([self.url, "api/v1", *(quote(part, safe="") for part in path)])
+        try:
+            response = self._http.request(method, url, params=query, content=body, headers=headers)
+        except (httpx.TransportError, httpx.InvalidURL) as error:
+            raise UnreachableError(
+                f"Cannot reach the site at {self.url} ({error}). "
+                "Start it with `relarium up`, or set RELARIUM_URL."
+            ) from None
+        if not response.is_success:
+            raise self._refusal(response)
+        return response
+
+    def _refusal(self, response: httpx.Response) -> RelariumError:
+        try:
+            detail = str(response.json()["detail"])
+        except (ValueError, KeyError, TypeError):
+            detail = f"{self.url} answered with status {response.status_code}. Check RELARIUM_URL."
+        if response.status_code == httpx.codes.NOT_FOUND:
+            return NotFoundError(detail)
+        return UnreachableError(detail) if response.is_server_error else RelariumError(detail)
+
+    def _parse(self, shape: type[T], response: httpx.Response) -> T:
+        try:
+            return TypeAdapter(shape).validate_json(response.content)
+        except ValidationError:
+            raise RelariumError(f"{self.url} is not a Relarium site. Check RELARIUM_URL.") from None
+
+
+def _route(task: Task) -> tuple[str, ...]:
+    return "datasets", task.dataset, "tasks", task.name

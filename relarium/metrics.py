@@ -1,0 +1,135 @@
+"""Metrics, each with a 95% bootstrap interval.
+
+Every metric here is a function of sums over rows. So the rows are summed once, into at most
+`BLOCKS` random blocks, and a resample is a weighted sum of blocks: a million rows cost little more
+than a thousand. Up to `BLOCKS` rows, this is the ordinary bootstrap over rows.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from relarium.frozen import Frozen
+from relarium.hashing import mix, shuffled
+
+BLOCKS = 1_000
+RESAMPLES = 1_000
+
+LABELS = {
+    "accuracy": "Accuracy",
+    "macro_f1": "Macro-F1",
+    "auroc": "AUROC",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R²",
+    "nrmse": "NRMSE",
+}
+LOWER_IS_BETTER = frozenset({"rmse", "mae", "nrmse"})
+CLASSIFICATION_METRICS = ("accuracy", "macro_f1", "auroc")
+REGRESSION_METRICS = ("rmse", "mae", "r2", "nrmse")
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.int64]
+
+
+class Score(Frozen):
+    metrics: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+
+
+class _Bootstrap:
+    """Sums over rows. The first of each result is the sample's own, the rest are resamples'."""
+
+    def __init__(self, rows: int) -> None:
+        self.blocks = min(rows, BLOCKS)
+        self.block = shuffled(rows) % self.blocks
+        draws = mix(np.arange(RESAMPLES * self.blocks, dtype=np.uint64)) % np.uint64(self.blocks)
+        cells = np.repeat(np.arange(RESAMPLES) * self.blocks, self.blocks) + draws.astype(np.intp)
+        counts = np.bincount(cells, minlength=len(cells)).reshape(RESAMPLES, self.blocks)
+        self.weights = np.vstack([np.ones(self.blocks), counts])  # [1 + resamples, blocks]
+        self.rows = self.total(np.ones(rows))
+
+    def total(self, values: NDArray[np.float64 | np.bool_]) -> Floats:
+        return self._resampled(np.bincount(self.block, values, self.blocks))
+
+    def by_class(self, codes: Codes, classes: int, values: Floats | None = None) -> Floats:
+        sums = np.bincount(self.block * classes + codes, values, self.blocks * classes)
+        return self._resampled(sums.reshape(self.blocks, classes))  # [1 + resamples, classes]
+
+    def _resampled(self, sums: NDArray[Any]) -> Floats:
+        totals: Floats = self.weights @ sums
+        return totals
+
+
+def classification_score(
+    truth: Codes, predicted: Codes, classes: int, probabilities: Floats | None = None
+) -> Score:
+    bootstrap = _Bootstrap(len(truth))
+    hits = bootstrap.by_class(truth, classes, (truth == predicted).astype(np.float64))
+    seen = bootstrap.by_class(truth, classes) + bootstrap.by_class(predicted, classes)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        samples = {
+            "accuracy": hits.sum(1) / bootstrap.rows,
+            "macro_f1": _mean_of_defined(2 * hits / seen),
+        }
+        if probabilities is not None:
+            samples["auroc"] = _auroc(bootstrap, truth, probabilities)
+    return _summarise(samples)
+
+
+def regression_score(truth: Floats, predicted: Floats, label_mean: float) -> Score:
+    """`label_mean` is over all labelled rows, tested or not."""
+    bootstrap = _Bootstrap(len(truth))
+    error, centred = predicted - truth, truth - truth.mean()
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        squares = bootstrap.total(error**2)
+        raw_spread = bootstrap.total(centred**2)
+        spread = raw_spread - bootstrap.total(centred) ** 2 / bootstrap.rows
+        samples = {
+            "rmse": np.sqrt(squares / bootstrap.rows),
+            "mae": bootstrap.total(np.abs(error)) / bootstrap.rows,
+            # Where the labels are all equal, rounding leaves a spread that is not quite zero.
+            "r2": np.where(spread > 1e-12 * raw_spread, 1 - squares / spread, np.nan),
+        }
+        if label_mean > 0:
+            samples["nrmse"] = samples["rmse"] / label_mean
+    return _summarise(samples)
+
+
+def _auroc(bootstrap: _Bootstrap, truth: Codes, probabilities: Floats) -> Floats:
+    """The mean over classes of one against the rest; with two classes, that of the second.
+
+    A row's placement is the share of the other side that it ranks correctly against. Resampling
+    the placements of both sides is the first-order form of resampling the pairs.
+    """
+    classes = probabilities.shape[1]
+    areas = []
+    for code in [1] if classes == 2 else range(classes):
+        positive = truth == code
+        if positive.all() or not positive.any():
+            continue
+        _, level = np.unique(probabilities[:, code], return_inverse=True)
+        above, below = np.bincount(level, positive), np.bincount(level, ~positive)
+        of_positive = ((below.cumsum() - below / 2) / below.sum())[level] * positive
+        of_negative = (1 - (above.cumsum() - above / 2) / above.sum())[level] * ~positive
+        count = bootstrap.total(positive)
+        first = bootstrap.total(of_positive) / count
+        second = bootstrap.total(of_negative) / (bootstrap.rows - count)
+        areas.append(np.clip(first + (second - second[0]), 0, 1))
+    return _mean_of_defined(np.array(areas).reshape(-1, 1 + RESAMPLES).T)
+
+
+def _mean_of_defined(values: Floats) -> Floats:
+    means: Floats = np.nansum(values, axis=1) / (~np.isnan(values)).sum(1)
+    return means
+
+
+def _summarise(samples: dict[str, Floats]) -> Score:
+    """A metric that is undefined on the sample is left out."""
+    metrics, intervals = {}, {}
+    for name, values in samples.items():
+        if np.isfinite(values[0]):
+            low, high = np.quantile(values[np.isfinite(values)], [0.025, 0.975])
+            metrics[name], intervals[name] = float(values[0]), (float(low), float(high))
+    return Score(metrics=metrics, intervals=intervals)

@@ -1,0 +1,1 @@
+"""Running MariaDB, the site and the learner."""
