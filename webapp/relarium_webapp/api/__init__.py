@@ -1,0 +1,11 @@
+"""The REST API."""
+
+from fastapi import APIRouter
+
+from relarium_webapp.api import access, boards, datasets, entries
+
+PREFIX = "/api/v1"
+
+router = APIRouter(prefix=PREFIX)
+for part in (datasets, boards, entries, access):
+    router.include_router(part.router)

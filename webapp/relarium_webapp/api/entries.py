@@ -1,0 +1,20 @@
+"""The routes of one entry."""
+
+from fastapi import APIRouter, Request
+
+from relarium.records import Entry
+from relarium_webapp.api.access import CurrentAuthor
+from relarium_webapp.entries import find_entry, withdraw
+from relarium_webapp.site import CurrentSite
+
+router = APIRouter(prefix="/entries")
+
+
+@router.get("/{id}")
+def entry(request: Request, site: CurrentSite, id: int) -> Entry:
+    return find_entry(site, id, str(request.base_url))[0]
+
+
+@router.delete("/{id}", status_code=204)
+def withdrawal(site: CurrentSite, author: CurrentAuthor, id: int) -> None:
+    withdraw(site, id, author)

@@ -1,0 +1,102 @@
+"""What a submitter says about an entry, checked before any of it is stored."""
+
+import json
+import math
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, JsonValue, ValidationError, model_validator
+from pydantic_core import PydanticCustomError, from_json
+
+from relarium.errors import RelariumError
+from relarium.frozen import Frozen
+from relarium.metrics import CLASSIFICATION_METRICS, LOWER_IS_BETTER, REGRESSION_METRICS
+from relarium.task import Task, TaskKind
+from relarium_webapp.refusals import malformed
+
+LONGEST_MODEL = 100
+LARGEST_DETAILS = 16_000
+DEEPEST_DETAILS = 8
+
+
+def _model_name(text: str) -> str:
+    name = text.strip()
+    if not (0 < len(name) <= LONGEST_MODEL and name.isprintable()):
+        raise PydanticCustomError("model", f"A name is 1 to {LONGEST_MODEL} printable characters")
+    return name
+
+
+def _storable(details: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if _depth(details) > DEEPEST_DETAILS:
+        raise PydanticCustomError("details", f"Details nest at most {DEEPEST_DETAILS} deep")
+    try:
+        text = json.dumps(details, allow_nan=False, ensure_ascii=False)
+    except ValueError:
+        raise PydanticCustomError("details", "JSON has no NaN or infinity") from None
+    if len(text) > LARGEST_DETAILS:
+        raise PydanticCustomError("details", f"Details hold at most {LARGEST_DETAILS:,} characters")
+    return details
+
+
+def _depth(value: JsonValue) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return 1 + max(map(_depth, value), default=0) if isinstance(value, list) else 0
+
+
+class Claim(Frozen):
+    model: Annotated[str, AfterValidator(_model_name)]
+    version: str | None = None
+    """The version of the task that the entry was made for."""
+    details: Annotated[dict[str, JsonValue], AfterValidator(_storable)] = {}
+
+
+class Report(Claim):
+    """A self-reported score. Any further field joins its details."""
+
+    model_config = ConfigDict(extra="allow")
+
+    metric: str
+    value: float = Field(allow_inf_nan=False, strict=True)
+
+    @model_validator(mode="after")
+    def _check_further_fields(self) -> Self:
+        _storable(self.all_details)
+        return self
+
+    @property
+    def all_details(self) -> dict[str, Any]:
+        return {**self.details, **(self.model_extra or {})}
+
+    def check_against(self, task: Task) -> None:
+        classes = task.kind is TaskKind.CLASSIFICATION
+        metrics = CLASSIFICATION_METRICS if classes else REGRESSION_METRICS
+        if self.metric not in metrics:
+            raise RelariumError(
+                f"{self.metric!r} is not a metric of this task. Choose from {', '.join(metrics)}."
+            )
+        if self.metric in LOWER_IS_BETTER:
+            low, high, span = 0.0, math.inf, "at least 0"
+        else:
+            low, high, span = (
+                (0.0, 1.0, "from 0 to 1") if classes else (-math.inf, 1.0, "at most 1")
+            )
+        if not low <= self.value <= high:
+            raise RelariumError(f"{self.metric} is {span}, so it cannot be {self.value:g}.")
+
+
+def read_claim(model: str, version: str | None, details: str) -> Claim:
+    try:
+        parsed = from_json(details)
+    except ValueError as error:
+        raise RelariumError(f"Check details: Invalid JSON: {error}.") from None
+    try:
+        return Claim(model=model, version=version, details=parsed)
+    except ValidationError as error:
+        raise malformed(error.errors()[0]) from None
+
+
+def read_report(body: bytes) -> Report:
+    try:
+        return Report.model_validate_json(body)
+    except ValidationError as error:
+        raise malformed(error.errors()[0]) from None

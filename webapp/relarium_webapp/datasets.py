@@ -1,0 +1,52 @@
+"""Reads the published datasets."""
+
+from typing import Any
+
+from sqlalchemy import Column, select
+
+from relarium.catalogue.tables import datasets
+from relarium.errors import unknown
+from relarium.records import Dataset, File
+from relarium.schema import Schema
+from relarium_webapp.site import Site
+
+_LISTED = ~datasets.c.removed
+
+
+def list_datasets(site: Site) -> list[Dataset]:
+    rows = site.read(select(datasets.c.record).where(_LISTED))
+    found = (Dataset.model_validate(row["record"]) for row in rows)
+    return sorted(found, key=lambda dataset: (dataset.name.casefold(), dataset.name))
+
+
+def find_dataset(site: Site, name: str) -> Dataset:
+    return Dataset.model_validate(_cell(site, name, datasets.c.record))
+
+
+def find_titled(site: Site, text: str) -> Dataset:
+    """The dataset with this name, else with this title, else with either in another case."""
+    listed = list_datasets(site)
+    for spell in (str, str.casefold):
+        for field in ("name", "title"):
+            for dataset in listed:
+                if spell(getattr(dataset, field)) == spell(text):
+                    return dataset
+    raise unknown("dataset", text, (dataset.name for dataset in listed))
+
+
+def find_schema(site: Site, name: str) -> Schema:
+    return Schema.model_validate(_cell(site, name, datasets.c.schema))
+
+
+def find_file(site: Site, dataset: str, name: str) -> File:
+    files = {file.name: file for file in find_dataset(site, dataset).files}
+    if name not in files:
+        raise unknown(f"file of {dataset}", name, files)
+    return files[name]
+
+
+def _cell(site: Site, name: str, column: Column[Any]) -> Any:
+    if rows := site.read(select(column).where(_LISTED, datasets.c.name == name)):
+        return rows[0][column]
+    names = site.read(select(datasets.c.name).where(_LISTED))
+    raise unknown("dataset", name, (row["name"] for row in names))

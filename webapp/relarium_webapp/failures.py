@@ -1,0 +1,72 @@
+"""Turns each failure into a status and one line."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from sqlalchemy import exc
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from relarium.errors import NotFoundError, RelariumError
+from relarium_webapp.refusals import (
+    ConflictError,
+    ForbiddenError,
+    TooLargeError,
+    UnauthorizedError,
+    malformed,
+)
+
+_log = logging.getLogger("uvicorn.error")
+
+_STATUS: dict[type[Exception], int] = {
+    UnauthorizedError: 401,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    ConflictError: 409,
+    TooLargeError: 413,
+}
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(RelariumError)
+    async def refused(request: Request, error: RelariumError) -> Response:
+        status = _STATUS.get(type(error), 422)
+        challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+        return _answer(request, status, str(error), challenge)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(request: Request, error: RequestValidationError) -> Response:
+        return await refused(request, malformed(error.errors()[0]))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(request: Request, error: HTTPException) -> Response:
+        path = request.url.path
+        lines = {404: f"There is nothing at {path}.", 405: f"{path} takes no {request.method}."}
+        detail = lines.get(error.status_code, error.detail)
+        return _answer(request, error.status_code, detail, error.headers)
+
+    @app.exception_handler(ClientDisconnect)
+    async def abandoned(request: Request, _: ClientDisconnect) -> Response:
+        return _answer(request, 400, "The upload broke off. Send it again.")
+
+    @app.exception_handler(exc.OperationalError)
+    @app.exception_handler(exc.InterfaceError)
+    @app.exception_handler(exc.TimeoutError)
+    async def unavailable(request: Request, error: exc.SQLAlchemyError) -> Response:
+        _log.warning("MariaDB cannot serve: %s", getattr(error, "orig", error))
+        detail = "The site's database does not answer. Try again shortly."
+        return _answer(request, 503, detail, {"Retry-After": "5"})
+
+    @app.exception_handler(Exception)
+    async def broken(request: Request, _: Exception) -> Response:
+        return _answer(request, 500, "The site failed. Its log holds the cause; tell its operator.")
+
+
+def _answer(
+    request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None
+) -> Response:
+    return JSONResponse({"detail": " ".join(detail.splitlines())}, HTTPStatus(status), headers)
