@@ -58,9 +58,9 @@ class Client:
     def connection(self) -> Connection:
         return self._parse(Connection, self._send("GET", "connection"))
 
-    def check_token(self) -> None:
-        """Fail now, rather than after the work, if a submission would be refused for its token."""
-        self._send("GET", "token", signed=True)
+    def check_token(self) -> str:
+        """The author that the token names. Call it to fail before the work, rather than after."""
+        return str(self._parse(dict[str, Any], self._send("GET", "token", signed=True))["name"])
 
     def submit(
         self, task: Task, model: str, csv: bytes, details: Mapping[str, Any] | None = None
