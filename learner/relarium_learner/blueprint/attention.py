@@ -1,0 +1,21 @@
+"""Attention between the columns of rows, as the pre-combination and the combination use it."""
+
+from torch import Tensor, nn
+
+
+class ColumnAttention(nn.Module):
+    """The projections of multi-head attention, kept apart so that each can run once for a row."""
+
+    def __init__(self, channels: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query = nn.Linear(channels, channels)
+        self.key = nn.Linear(channels, channels, bias=False)  # A bias would cancel in the softmax.
+        self.value = nn.Linear(channels, channels)
+        self.output = nn.Linear(channels, channels)
+
+    def attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        """Each argument is [pairs, columns, channels] and projected. The result is not."""
+        parts = (queries, keys, values)
+        split = [part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts]
+        return nn.functional.scaled_dot_product_attention(*split).transpose(1, 2).flatten(2)

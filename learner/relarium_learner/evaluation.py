@@ -1,0 +1,60 @@
+"""Takes a learner through a task's tested folds, and scores the file that it would submit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from relarium.folds import write_csv
+from relarium.scoring import Verdict, score_predictions
+from relarium.task import PREDICTION, probability_column
+from relarium_learner.learner import Allowance, Forecast, Learner
+from relarium_learner.problem import Problem, Split
+
+Report = Callable[[str], None]
+"""Takes a line of progress."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    csv: bytes
+    verdict: Verdict
+    folds: tuple[dict[str, Any], ...]
+    """The facts of each fold's forecast."""
+
+
+def evaluate(
+    problem: Problem, learner: Learner, allowance: Allowance, report: Report
+) -> Evaluation:
+    """Time that one fold leaves unused goes to the folds after it."""
+    task = problem.task
+    lines, facts = [], []
+    for done, fold in enumerate(task.tested_folds):
+        split = problem.split(fold)
+        forecast = learner.forecast(split, allowance.share(len(task.tested_folds) - done))
+        lines.append(_lines(problem, split, forecast))
+        facts.append({"fold": fold, **forecast.facts})
+        report(f"Fold {fold}: {_describe(forecast)}")
+    csv = write_csv(pl.concat(lines))
+    return Evaluation(csv, score_predictions(task, problem.answers, csv), tuple(facts))
+
+
+def _lines(problem: Problem, split: Split, forecast: Forecast) -> pl.DataFrame:
+    task, values = problem.task, forecast.values
+    keys = problem.targets[list(task.key)][split.tested_rows]
+    if not task.classes:
+        return keys.with_columns(pl.Series(PREDICTION, values[:, 0]))
+    seen, never = dict(zip(split.classes, values.T, strict=True)), np.zeros(len(keys))
+    return keys.with_columns(
+        pl.Series(PREDICTION, split.classes).gather(values.argmax(1)),
+        *(pl.Series(probability_column(name), seen.get(name, never)) for name in task.classes),
+    )
+
+
+def _describe(forecast: Forecast) -> str:
+    if forecast.facts.get("steps") == 0:
+        return "no time was left to train, so it gets the constant. Raise --budget."
+    facts = (f"{name.replace('_', ' ')} {value}" for name, value in forecast.facts.items())
+    return ", ".join(facts) or "done"

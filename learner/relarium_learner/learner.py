@@ -1,0 +1,41 @@
+"""What every model is given, and what it gives back."""
+
+import math
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from relarium_learner.problem import Split
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What training may spend. With no deadline, the clock decides nothing."""
+
+    deadline: float = math.inf
+    """By `time.monotonic`."""
+    steps: int | None = None
+    """For each fold."""
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def share(self, parts: int) -> Self:
+        """The first of that many equal parts of the time that is left."""
+        return replace(self, deadline=time.monotonic() + self.seconds_left / parts)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    values: NDArray[np.float64]
+    """[tested rows, classes of the split] of probabilities, or [tested rows, 1] of numbers."""
+    facts: dict[str, Any] = field(default_factory=dict)
+    """How it was made, for the progress line and the entry."""
+
+
+class Learner(Protocol):
+    def forecast(self, split: Split, allowance: Allowance) -> Forecast: ...

@@ -1,0 +1,52 @@
+"""One run of one model on one of a site's tasks."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from relarium.client import Client
+from relarium.task import Task
+from relarium_learner.evaluation import Evaluation, Report, evaluate
+from relarium_learner.learner import Allowance
+from relarium_learner.models import find_model
+from relarium_learner.site import fetch_problem
+
+CLOSING_SECONDS = 3.0
+"""Kept back from the budget for the interpreter's start and exit, scoring and submitting."""
+
+
+@dataclass(frozen=True)
+class Request:
+    dataset: str
+    task: str
+    model: str
+    seed: int
+    steps: int | None
+    fold: int | None
+    started: float
+    """By `time.monotonic`."""
+    budget: float
+
+
+@dataclass(frozen=True)
+class Run:
+    task: Task
+    model: str
+    evaluation: Evaluation
+    details: dict[str, Any]
+    """As `Entry.details`."""
+
+
+def run_request(client: Client, request: Request, report: Report) -> Run:
+    """Every name is checked, and the site and its database reached, before a model loads torch."""
+    model = find_model(request.model)
+    task = client.task(request.dataset, request.task)
+    if request.fold is not None:
+        task = task.model_copy(update={"tested_folds": (request.fold,)})
+    problem = fetch_problem(client, task)
+    report(f"{request.model} on {task.board}: {task.target}, {task.labelled_rows:,} labelled rows")
+    allowance = Allowance(request.started + request.budget - CLOSING_SECONDS, request.steps)
+    evaluation = evaluate(problem, model(problem, request.seed), allowance, report)
+    seconds = round(time.monotonic() - request.started, 1)
+    details = {"seed": request.seed, "seconds": seconds, "folds": evaluation.folds}
+    return Run(task, request.model, evaluation, details)

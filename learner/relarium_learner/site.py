@@ -1,0 +1,23 @@
+"""Fetches a problem as any user of a site would: the task by REST, the rows by guest SQL."""
+
+from functools import partial
+
+from relarium.client import Client
+from relarium.settings import load_settings
+from relarium.sql.connect import connect, parse_url, sql_url
+from relarium.sql.read import read_table
+from relarium.task import Task
+from relarium_learner.problem import Problem, read_problem
+
+
+def fetch_problem(client: Client, task: Task) -> Problem:
+    if address := load_settings().sql_url:
+        server = parse_url(address.get_secret_value())
+    else:
+        guest = client.connection()
+        server = sql_url(guest.host, guest.port, guest.user, guest.password)
+    url = server.set(database=task.dataset)
+    connect(url).close()  # The bulk reader retries for half a minute before it reports an outage.
+    return read_problem(
+        task, client.schema(task.dataset), client.folds(task), partial(read_table, url)
+    )

@@ -1,0 +1,1 @@
+"""Fits networks on the labels of the training folds."""

@@ -1,0 +1,25 @@
+"""The settings of training. They are the same for every dataset."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.01
+    warm_up_steps: int = 20
+    average_decay: float = 0.95
+    """Validation and prediction use this moving average of the weights."""
+    smallest_batch: int = 32
+    largest_batch: int = 256
+    batches_per_epoch: int = 16
+    cells_per_step: int = 40_000
+    """Bounds the depth and the fan-out; see `sampling.fan_out`."""
+    validation_parts: int = 6
+    """Each network is validated on another of these parts, so this also bounds their number."""
+    most_validation_rows: int = 2_000
+    patience_steps: int = 100
+    patience_epochs: int = 3
+
+    def batch_size(self, rows: int) -> int:
+        return min(max(rows // self.batches_per_epoch, self.smallest_batch), self.largest_batch)
