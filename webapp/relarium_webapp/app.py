@@ -5,10 +5,12 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
 
 from relarium.settings import load_settings
 from relarium_webapp import api, failures
 from relarium_webapp.headers import SafetyHeaders
+from relarium_webapp.pages import routes
 from relarium_webapp.site import CurrentSite, Site
 
 
@@ -30,8 +32,10 @@ def create_app() -> FastAPI:
     )
     app.add_middleware(SafetyHeaders)
     failures.install(app)
-    app.add_api_route("/healthz", health)
+    app.add_api_route(api.HEALTH, health)
     app.include_router(api.router)
+    app.include_router(routes.router)
+    app.mount("/static", StaticFiles(packages=[("relarium_webapp", "static")]))
     return app
 
 

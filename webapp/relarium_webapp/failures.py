@@ -1,4 +1,4 @@
-"""Turns each failure into a status and one line."""
+"""Turns each failure into a status and one line: JSON for programs, a page for people."""
 
 import logging
 from collections.abc import Mapping
@@ -12,6 +12,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from relarium.errors import NotFoundError, RelariumError
+from relarium_webapp.api import HEALTH, PREFIX
+from relarium_webapp.pages.render import render
 from relarium_webapp.refusals import (
     ConflictError,
     ForbiddenError,
@@ -69,4 +71,8 @@ def install(app: FastAPI) -> None:
 def _answer(
     request: Request, status: int, detail: str, headers: Mapping[str, str] | None = None
 ) -> Response:
-    return JSONResponse({"detail": " ".join(detail.splitlines())}, HTTPStatus(status), headers)
+    line = " ".join(detail.splitlines())
+    path = request.scope["path"].removeprefix(request.base_url.path.rstrip("/"))
+    if path.startswith((PREFIX, HEALTH)):
+        return JSONResponse({"detail": line}, status, headers)
+    return render(request, "error.html", status, headers, problem=HTTPStatus(status), detail=line)

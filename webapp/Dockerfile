@@ -1,0 +1,20 @@
+FROM python:3.11-slim-bookworm
+
+# 999 is mysql's id in the MariaDB image, so that all containers can read a secret of mode 0600.
+# A new volume takes its owner from the folder over which it is mounted.
+ENV RELARIUM_HOME=/var/lib/relarium PYTHONUNBUFFERED=1
+WORKDIR $RELARIUM_HOME
+RUN groupadd --system --gid 999 relarium \
+    && useradd --system --uid 999 --gid 999 --home-dir "$RELARIUM_HOME" relarium \
+    && install -d -o 999 -g 999 -m 0700 . secrets secrets/site files
+
+COPY README.md constraints.txt dumps_manifest.csv pyproject.toml /src/
+COPY migration/mariadb.cnf /src/migration/
+COPY relarium /src/relarium
+COPY webapp/relarium_webapp /src/webapp/relarium_webapp
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[server]"
+
+USER 999:999
+EXPOSE 8000
+ENTRYPOINT ["relarium"]
+CMD ["serve"]

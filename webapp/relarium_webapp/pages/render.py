@@ -1,0 +1,39 @@
+"""Fills in templates. Every value is escaped, and a misspelt one is an error."""
+
+from collections.abc import Mapping
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from relarium.metrics import LABELS, LOWER_IS_BETTER
+from relarium_webapp.api import PREFIX
+from relarium_webapp.pages import formats, snippets
+
+_templates = Environment(
+    loader=PackageLoader("relarium_webapp"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters.update(
+    number=formats.count, size=formats.size, score=formats.score, segment=formats.segment
+)
+_templates.globals.update(snippets=snippets, labels=LABELS, lower_is_better=LOWER_IS_BETTER)
+
+
+def render(
+    request: Request,
+    template: str,
+    status: int = 200,
+    headers: Mapping[str, str] | None = None,
+    **values: object,
+) -> HTMLResponse:
+    base = request.base_url
+    root = base.path.rstrip("/")
+    addresses = {"root": root, "api": root + PREFIX, "public_api": str(base).rstrip("/") + PREFIX}
+    return HTMLResponse(
+        _templates.get_template(template).render(addresses, **values), status, headers
+    )
