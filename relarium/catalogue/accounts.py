@@ -22,9 +22,19 @@ def site_url(settings: Settings) -> URL:
     return _url(settings, SITE, settings.paths.site_password)
 
 
+def guest_url(settings: Settings) -> URL:
+    """The guest's login at the server's own address, which may differ from the public one."""
+    return sql_url(_host(settings), settings.db_port, GUEST, settings.guest_password)
+
+
 def _url(settings: Settings, user: str, password: Path) -> URL:
-    if settings.db_host is None:
-        raise RelariumError("No MariaDB is named. Use `relarium up`, or set RELARIUM_DB_HOST.")
+    host = _host(settings)
     if not password.exists():
         raise RelariumError(f"{password} is missing. `relarium init` makes a new site's secrets.")
-    return sql_url(settings.db_host, settings.db_port, user, password.read_text().strip())
+    return sql_url(host, settings.db_port, user, password.read_text().strip())
+
+
+def _host(settings: Settings) -> str:
+    if settings.db_host is None:
+        raise RelariumError("No MariaDB is named. Use `relarium up`, or set RELARIUM_DB_HOST.")
+    return settings.db_host
