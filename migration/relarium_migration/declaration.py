@@ -1,0 +1,35 @@
+"""All that is said about a dataset before it is loaded, by the manifest or on the command line."""
+
+import re
+
+from relarium.errors import RelariumError
+from relarium.frozen import Frozen
+from relarium.records import About
+from relarium_migration.schema_file import NAME_PATTERN, SchemaFile
+
+_RESERVED = re.compile(r"mysql|sys|meta|(information|performance)_schema|relarium(_.*)?", re.I)
+
+
+class Declaration(Frozen):
+    name: str
+    about: About
+    extras: SchemaFile = SchemaFile()
+    time: str | None = None
+    """The column of the main task's table that dates its rows."""
+    needs_tasks: bool = True
+    """Whether a task that does not fit the data fails the dataset, or is only left out."""
+
+
+def is_reserved(name: str) -> bool:
+    return _RESERVED.fullmatch(name) is not None
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise RelariumError(
+            f"{name!r} cannot name a dataset: use up to 64 letters, digits, _ and -, "
+            "starting with a letter or digit."
+        )
+    if is_reserved(name):
+        raise RelariumError(f"{name!r} cannot name a dataset: the server uses that name itself.")
+    return name

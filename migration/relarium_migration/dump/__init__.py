@@ -1,0 +1,1 @@
+"""Restores an untrusted SQL dump into the staging database."""

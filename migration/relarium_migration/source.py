@@ -1,0 +1,49 @@
+"""Where a dataset's tables come from."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from sqlalchemy import URL
+
+from relarium_migration.dump.compression import decompressed
+from relarium_migration.dump.restore import restore_dump
+from relarium_migration.notes import Notes
+from relarium_migration.schema_file import SchemaFile
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What a source has to work with."""
+
+    url: URL
+    """The loader's login to the empty staging database."""
+    folder: Path
+    """For scratch files."""
+    extras: SchemaFile
+    notes: Notes
+
+
+class Source(Protocol):
+    def digest(self) -> str:
+        """Changes whenever the tables may have."""
+
+    def load(self, workshop: Workshop) -> None: ...
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Dump:
+    path: Path
+
+    def digest(self) -> str:
+        return file_sha256(self.path)
+
+    def load(self, workshop: Workshop) -> None:
+        with self.path.open("rb") as file, decompressed(self.path, file) as stream:
+            restore_dump(workshop.url, stream, workshop.notes)

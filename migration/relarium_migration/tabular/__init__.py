@@ -1,0 +1,1 @@
+"""Sources that hold tables but no SQL: Parquet, CSV and SQLite."""
