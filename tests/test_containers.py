@@ -41,7 +41,7 @@ def mounts(service):
 
 
 @pytest.fixture(scope="module")
-def configure():
+def configure(tmp_path_factory):
     """Runs Compose's own check, with no .env file and none of the developer's variables."""
     for program in (["docker", "compose"], ["docker-compose"], [INSTALLED_COMPOSE]):
         if shutil.which(program[0]) and not run([*program, "version"]).returncode:
@@ -49,10 +49,13 @@ def configure():
     else:
         pytest.skip("Docker Compose is not installed; `make test` installs it where it can.")
 
+    empty = tmp_path_factory.mktemp("compose") / "env"
+    empty.touch()
+
     def config(*overrides, **variables):
         files = [part for name in ("docker-compose.yml", *overrides) for part in ("-f", name)]
         kept = {k: v for k, v in os.environ.items() if not k.startswith("RELARIUM_")}
-        done = run([*program, "--env-file", os.devnull, *files, "config"], env=kept | variables)
+        done = run([*program, "--env-file", empty, *files, "config"], env=kept | variables)
         assert (done.returncode, done.stderr) == (0, "")
         return yaml.safe_load(done.stdout)["services"]
 

@@ -7,7 +7,7 @@ depend on the fonts of the host that draws it.
 
 import math
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -17,7 +17,7 @@ from relarium.schema import Column, ForeignKey, Schema, Table
 from relarium.task import Target
 
 LETTER = 7.3  # The advance of a 12px monospaced letter, rounded up.
-ROW, HEAD, PAD, MARK, MARGIN = 20, 28, 10, 44, 12
+ROW, HEAD, PAD, MARK, MARGIN = 20, 28, 10, 46, 12
 FOOT = 14  # The straight end of an edge, on which its crow's foot or bar lies.
 LOOP = 44
 LONGEST_STACK = 36
@@ -46,6 +46,7 @@ class _Box:
     target: str | None
     absent: bool
     cell: int
+    """The width of a column that shares its row with others."""
     width: int
 
     @property
@@ -83,10 +84,14 @@ def _box(table: Table, schema: Schema, target: Target | None, absent: bool) -> _
     aim = target.column if target and target.table == table.name else None
     rows = [(column,) for column in table.columns]
     stacked = _stacked(table, schema, aim) if len(rows) > LONGEST_STACK else rows
-    texts = (_name(column, aim) + _type(column) for column in table.columns)
-    cell = MARK + _width(max(texts, key=_width, default="")) + 3 * PAD
+
+    def widest(columns: Iterable[Column]) -> int:
+        texts = (_name(column, aim) + _type(column) for column in columns)
+        return MARK + max(map(_width, texts), default=0) + 3 * PAD
+
+    cell = widest(column for row in stacked if len(row) > 1 for column in row)
     heading = _width(table.name + _count(table, absent)) + 4 * PAD
-    width = max(heading, cell * max(map(len, stacked), default=1))
+    width = max(heading, widest(table.columns), cell * max(map(len, stacked), default=1))
     return _Box(table, tuple(stacked), aim, absent, cell, width)
 
 
@@ -184,9 +189,8 @@ def _draw_box(svg: Element, box: _Box, corner: Point) -> None:
     _add(group, "text", table.name, "strong", x=PAD, y=18)
     _add(group, "text", _count(table, box.absent), "soft end", x=width - PAD, y=18)
     foreign = {name for key in table.foreign_keys for name in key.columns}
-    cell = width if all(len(row) == 1 for row in box.rows) else box.cell
     for number, row in enumerate(box.rows):
-        top = HEAD + ROW * number
+        top, cell = HEAD + ROW * number, box.cell if len(row) > 1 else width
         for stack, column in enumerate(row):
             left, y, aimed = stack * cell, top + 14, column.name == box.target
             if aimed:

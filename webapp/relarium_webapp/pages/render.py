@@ -21,6 +21,7 @@ _templates = Environment(
 _templates.filters.update(
     number=formats.count, size=formats.size, score=formats.score, segment=formats.segment
 )
+_templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
 _templates.globals.update(snippets=snippets, labels=LABELS, lower_is_better=LOWER_IS_BETTER)
 
 

@@ -1,0 +1,94 @@
+"""A visitor's walk through the site, in Chromium."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.webapp.desk import Desk
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+    program = next(filter(None, found), None)
+    if program is None:
+        pytest.skip("Chromium is not on PATH; `make test` installs it.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture(scope="module")
+def entry(site):
+    desk = Desk(site, "boutique").publish()
+    return desk.submit(desk.predictions(wrong=9), model="Shopper", details='{"seed": 7}').json()
+
+
+@pytest.fixture
+def page(browser, site):
+    """A page that fails its test on a console error, a failed load or a request to another host."""
+    page, faults = browser.new_page(), []
+
+    def guard(route):
+        if route.request.url.startswith(f"{site.url}/"):
+            route.continue_()
+        else:
+            faults.append(route.request.url)
+            route.abort()
+
+    page.route("**/*", guard)
+    page.on("console", lambda line: line.type == "error" and faults.append(line.text))
+    page.on("response", lambda answer: answer.status >= 400 and faults.append(answer.url))
+    yield page
+    page.close()
+    assert faults == []
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
+def test_a_visitor_walks_from_the_list_to_a_score(site, entry, page, width, scheme):
+    def fits():
+        return page.evaluate("document.documentElement.scrollWidth") <= width
+
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+    page.goto(site.url)
+    paper = "rgb(255, 255, 255)" if scheme == "light" else "rgb(18, 22, 27)"
+    expect(page.locator("body")).to_have_css("background-color", paper)
+    assert fits()
+
+    page.get_by_role("link", name="boutique").click()
+    page.wait_for_url("**/dataset/boutique")
+    diagram = page.get_by_role("img", name="The tables of boutique")
+    assert diagram.evaluate("image => image.complete && image.naturalWidth > 0")
+    page.locator("summary", has_text="orders").click()
+    expect(page.get_by_role("row", name="customer_id")).to_contain_text("customers.id")
+    row = page.get_by_role("row", name="Shopper")
+    expect(row.get_by_role("cell", name="0.8500").first).to_be_visible()
+    expect(row).to_contain_text("scored")
+    assert fits()
+
+    row.get_by_role("link").click()
+    page.wait_for_url(entry["url"])
+    expect(page.get_by_role("heading", level=1)).to_have_text("Shopper on boutique")
+    expect(page.get_by_role("main")).to_contain_text("0.8500")
+    assert fits()
+
+
+def test_the_diagram_opens_at_full_size_with_its_style(site, entry, page):
+    page.goto(f"{site.url}/dataset/boutique")
+    page.get_by_role("link", name="Open at full size").click()
+    expect(page.locator("text", has_text="tier (target)")).to_have_css("font-weight", "700")
+
+
+def test_the_keyboard_reaches_a_dataset(site, entry, page):
+    page.goto(site.url)
+    page.keyboard.press("Tab")
+    expect(page.locator(":focus")).to_have_text("Skip to the content")
+    expect(page.locator(":focus")).to_be_in_viewport()
+    page.keyboard.press("Enter")
+    for _ in range(50):
+        page.keyboard.press("Tab")
+        if page.locator(":focus").inner_text() == "boutique":
+            break
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("boutique")
