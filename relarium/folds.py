@@ -6,6 +6,7 @@ key columns, `fold`, and the true label under the name `prediction`.
 
 import hashlib
 import io
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -137,6 +138,8 @@ def _task_kind(definition: TaskDefinition, stored: Kind, labels: pl.Series) -> T
 
 
 def _public_names(source: Sequence[str], reserved: set[str]) -> tuple[str, ...]:
+    # Polars would take these for patterns.
+    reserved |= {name for name in source if re.fullmatch(r"\*|\^.*\$", name)}
     names = []
     for name in source:
         if name in reserved:

@@ -17,7 +17,8 @@ _NULL = np.uint64(0x6E756C6C6E756C6C)
 def rows_hash(rows: pl.DataFrame) -> int:
     """The hashes of a table's batches add up to the table's."""
     hashes = np.zeros(len(rows), np.uint64)
-    for column in rows:
+    for named in rows:
+        column = named.alias("values")  # Polars would take a name such as * for a pattern.
         hashes = mix(hashes ^ np.where(column.is_null().to_numpy(), _NULL, _words(column)))
     return int(hashes.sum())
 

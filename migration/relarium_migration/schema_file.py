@@ -30,6 +30,10 @@ class TableEntry(_Strict):
     primary_key: tuple[str, ...] | None = None
     foreign_keys: tuple[KeyEntry, ...] | None = None
     time: str | None = None
+    file: str | None = None
+    """In a folder, the table's file, where that is not named after it."""
+    types: dict[str, str] = {}
+    """The SQL type of a column of a file, such as `varchar(9) collate utf8mb4_general_ci`."""
 
 
 class TaskEntry(_Strict):

@@ -29,7 +29,8 @@ class Source(Protocol):
     def digest(self) -> str:
         """Changes whenever the tables may have."""
 
-    def load(self, workshop: Workshop) -> None: ...
+    def load(self, workshop: Workshop) -> SchemaFile | None:
+        """Fill the staging database. A source that infers keys returns those that it inferred."""
 
 
 def file_sha256(path: Path) -> str:
