@@ -7,7 +7,7 @@ depend on the fonts of the host that draws it.
 
 import math
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -89,7 +89,7 @@ def _box(table: Table, schema: Schema, target: Target | None, absent: bool) -> _
         texts = (_name(column, aim) + _type(column) for column in columns)
         return MARK + max(map(_width, texts), default=0) + 3 * PAD
 
-    cell = widest(column for row in stacked if len(row) > 1 for column in row)
+    cell = widest(column for row in stacked[_first_shared(stacked) :] for column in row)
     heading = _width(table.name + _count(table, absent)) + 4 * PAD
     width = max(heading, widest(table.columns), cell * max(map(len, stacked), default=1))
     return _Box(table, tuple(stacked), aim, absent, cell, width)
@@ -105,6 +105,10 @@ def _stacked(table: Table, schema: Schema, aim: str | None) -> list[tuple[Column
     depth = math.ceil(len(rest) / max(stacks, 1))
     rows: list[tuple[Column, ...]] = [(c,) for c in table.columns if c.name in keyed]
     return rows + [tuple(rest[start::depth]) for start in range(depth)]
+
+
+def _first_shared(rows: Sequence[tuple[Column, ...]]) -> int:
+    return next((number for number, row in enumerate(rows) if len(row) > 1), len(rows))
 
 
 def _place(
@@ -189,8 +193,9 @@ def _draw_box(svg: Element, box: _Box, corner: Point) -> None:
     _add(group, "text", table.name, "strong", x=PAD, y=18)
     _add(group, "text", _count(table, box.absent), "soft end", x=width - PAD, y=18)
     foreign = {name for key in table.foreign_keys for name in key.columns}
+    shared = _first_shared(box.rows)
     for number, row in enumerate(box.rows):
-        top, cell = HEAD + ROW * number, box.cell if len(row) > 1 else width
+        top, cell = HEAD + ROW * number, box.cell if number >= shared else width
         for stack, column in enumerate(row):
             left, y, aimed = stack * cell, top + 14, column.name == box.target
             if aimed:
