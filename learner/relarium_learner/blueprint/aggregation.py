@@ -14,6 +14,7 @@ class AttentionSum(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.score = nn.Linear(channels, 1, bias=False)
+        nn.init.zeros_(self.score.weight)  # It starts as the mean.
 
     def forward(self, messages: Tensor, output: nn.Linear, edges: Edges, row_count: int) -> Tensor:
         """Aggregates `output(messages)`, but applies `output` to each row and not to each edge.

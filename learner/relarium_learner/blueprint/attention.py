@@ -1,6 +1,9 @@
 """Attention between the columns of rows, as the pre-combination and the combination use it."""
 
+import torch
 from torch import Tensor, nn
+
+from relarium_learner.blueprint.initialisation import identity_linear
 
 
 class ColumnAttention(nn.Module):
@@ -11,11 +14,11 @@ class ColumnAttention(nn.Module):
         self.heads = heads
         self.query = nn.Linear(channels, channels)
         self.key = nn.Linear(channels, channels, bias=False)  # A bias would cancel in the softmax.
-        self.value = nn.Linear(channels, channels)
-        self.output = nn.Linear(channels, channels)
+        self.value = identity_linear(channels)
+        self.output = identity_linear(channels)
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """Each argument is [pairs, columns, channels] and projected. The result is not."""
         parts = (queries, keys, values)
-        split = [part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in parts]
+        split = [torch.unflatten(part, -1, (self.heads, -1)).transpose(1, 2) for part in parts]
         return nn.functional.scaled_dot_product_attention(*split).transpose(1, 2).flatten(2)

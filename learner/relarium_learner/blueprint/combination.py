@@ -1,5 +1,7 @@
 """The combination: what the rows at one end of a link tell the rows at the other."""
 
+from collections.abc import Callable
+
 from torch import Tensor, nn
 
 from relarium_learner.blueprint.attention import ColumnAttention
@@ -27,11 +29,8 @@ class CrossAttention(ColumnAttention):
         return update
 
 
-def _gather(projection: nn.Linear, rows: Tensor, index: Tensor) -> Tensor:
+def _gather(projection: Callable[[Tensor], Tensor], rows: Tensor, index: Tensor) -> Tensor:
     """A link may touch few of a table's rows. Then it is cheaper to gather them first."""
-    gathered: Tensor
     if len(index) < len(rows):
-        gathered = projection(rows.index_select(0, index))
-    else:
-        gathered = projection(rows).index_select(0, index)
-    return gathered
+        return projection(rows.index_select(0, index))
+    return projection(rows).index_select(0, index)

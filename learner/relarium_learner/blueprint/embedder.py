@@ -7,7 +7,7 @@ from torch_frame import TensorFrame, stype
 from relarium_learner.data.encoding import RARE
 from relarium_learner.data.graph import Shape
 
-COLUMN_SCALE = 0.3
+COLUMN_SCALE = 0.1
 CATEGORY_SCALE = 0.1
 """Categories start close together, so that one seen in few rows adds little noise."""
 
@@ -21,7 +21,8 @@ class Embedder(nn.Module):
         self.columns = _normal(COLUMN_SCALE, shape.columns, channels)
         self.slopes = _normal(COLUMN_SCALE, shape.numbers, channels)
         self.missing = _normal(CATEGORY_SCALE, shape.numbers, channels)
-        self.categories = _normal(CATEGORY_SCALE, sum(shape.cardinalities), channels)
+        self.categories = nn.Embedding(sum(shape.cardinalities), channels)
+        nn.init.normal_(self.categories.weight, std=CATEGORY_SCALE)
         self.degrees = _normal(COLUMN_SCALE / max(shape.degrees, 1) ** 0.5, shape.degrees, channels)
         sizes = torch.tensor(shape.cardinalities, dtype=torch.long)
         self.offsets = nn.Buffer(sizes.cumsum(0) - sizes)  # [categorical columns]
@@ -37,7 +38,7 @@ class Embedder(nn.Module):
             if self.training:
                 dropped = torch.rand(codes.shape, device=codes.device) < self.dropout
                 codes = codes.masked_fill(dropped, RARE)
-            parts.append(nn.functional.embedding(codes + self.offsets, self.categories))
+            parts.append(self.categories(codes + self.offsets))
         if self.shape.has_structure:
             parts.append((degrees.to(self.degrees.dtype) @ self.degrees).unsqueeze(1))
         return torch.cat(parts, dim=1) + self.columns  # [rows, columns, channels]

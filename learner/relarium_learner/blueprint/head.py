@@ -2,16 +2,16 @@
 
 from torch import Tensor, nn
 
+from relarium_learner.blueprint.initialisation import silent_linear
+
 
 class FlatHead(nn.Module):
     """A small network on all columns side by side. Untrained, it answers zero."""
 
     def __init__(self, columns: int, channels: int, outputs: int, dropout: float) -> None:
         super().__init__()
-        last = nn.Linear(2 * channels, outputs)
-        nn.init.zeros_(last.weight)
-        nn.init.zeros_(last.bias)
         first = nn.Linear(columns * channels, 2 * channels)
+        last = silent_linear(2 * channels, outputs)
         self.layers = nn.Sequential(nn.Flatten(), nn.Dropout(dropout), first, nn.GELU(), last)
 
     def forward(self, seeds: Tensor) -> Tensor:

@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+from relarium_learner.blueprint.initialisation import silent_linear
+
 
 class FeedForwardNorm(nn.Module):
     """A residual sum and a norm, then a feed-forward network with its own residual sum and norm."""
@@ -10,7 +12,7 @@ class FeedForwardNorm(nn.Module):
         super().__init__()
         self.first_norm = nn.LayerNorm(channels)
         self.feed_forward = nn.Sequential(
-            nn.Linear(channels, 2 * channels), nn.ReLU(), nn.Linear(2 * channels, channels)
+            nn.Linear(channels, 2 * channels), nn.ReLU(), silent_linear(2 * channels, channels)
         )
         self.second_norm = nn.LayerNorm(channels)
 

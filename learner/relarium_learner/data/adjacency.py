@@ -26,7 +26,9 @@ class Adjacency:
     def degrees(self, owners: Rows) -> Rows:
         return self.starts[owners + 1] - self.starts[owners]
 
-    def draw(self, owners: Rows, limit: int, random: np.random.Generator) -> tuple[Rows, Rows]:
+    def draw(
+        self, owners: Rows, limit: int | Rows, random: np.random.Generator
+    ) -> tuple[Rows, Rows]:
         """Up to `limit` distinct neighbours of each owner, as positions in `owners` and members.
 
         The draw is a window that starts at a random place in the shuffled list and wraps around,

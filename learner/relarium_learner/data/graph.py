@@ -63,11 +63,17 @@ class Graph:
             reached |= {link.sender for link in self.links if link.receiver in reached}
         return [table for table in self.shapes if table in reached]
 
+    def move_features(self, device: torch.device) -> None:
+        """The edges stay on the host, where the sampler runs."""
+        for store in self.data.node_stores:
+            store.tf, store.degrees = store.tf.to(device), store.degrees.to(device)
+
 
 def build_graph(database: Database, meanings: Meanings) -> Graph:
     tables = database.schema.tables
     types = {table.name: f"table{number}" for number, table in enumerate(tables)}
-    data, links = HeteroData(), []
+    data = HeteroData()
+    links: list[Link] = []
     degrees: dict[str, list[Rows]] = {table.name: [] for table in tables}
 
     def add_link(sender: str, receiver: str, senders: Rows, receivers: Rows) -> None:

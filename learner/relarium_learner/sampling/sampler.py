@@ -11,6 +11,9 @@ from relarium_learner.data.graph import Graph, Link
 from relarium_learner.problem import Rows
 from relarium_learner.sampling.plan import Edges, LayerPlan, Plan
 
+SHORT_LIST = 2
+"""No list of neighbours is thinned below this length."""
+
 _ABSENT = -1
 
 
@@ -27,11 +30,14 @@ class Sampler:
         # Each row's position in the batch that is being drawn. It is wiped after each batch.
         self._positions = {table: np.full(size, _ABSENT) for table, size in sizes.items()}
 
-    def sample(self, seeds: Rows, fan_out: Sequence[int], random: np.random.Generator) -> Plan:
+    def sample(
+        self, seeds: Rows, fan_out: Sequence[int], random: np.random.Generator, share: float = 1.0
+    ) -> Plan:
         """A plan of one layer for each hop, around distinct rows of the target table.
 
         `fan_out` limits, hop by hop, the neighbours that a row draws through one link. A row's
         only neighbour through a link, such as its parent, is taken even where the limit is 0.
+        With a `share` below 1, a row draws only that share of a long list of neighbours.
         """
         found: dict[str, Rows] = {self._target: seeds}
         self._positions[self._target][seeds] = np.arange(len(seeds))
@@ -45,7 +51,9 @@ class Sampler:
                 if first == last or not (limit or link.is_single):
                     continue
                 frontier = found[link.receiver][first:last]
-                receivers, senders = neighbours.draw(frontier, max(limit, 1), random)
+                thinned = np.ceil(share * neighbours.degrees(frontier)).astype(np.int64)
+                limits = np.minimum(np.maximum(thinned, SHORT_LIST), max(limit, 1))
+                receivers, senders = neighbours.draw(frontier, limits, random)
                 if len(senders):
                     placed = self._place(found, link.sender, senders)
                     drawn[link].append(np.stack([placed, first + receivers]))  # [2, edges]

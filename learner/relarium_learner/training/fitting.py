@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LinearLR
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from relarium_learner.blueprint.network import Network
@@ -58,12 +59,14 @@ class Trainer:
         examples = np.setdiff1d(np.arange(len(rows)), held_out)
         epoch = math.ceil(len(examples) / self.batch_size)
         patience = max(recipe.patience_steps, recipe.patience_epochs * epoch)
+        share = recipe.neighbour_share(len(rows))
         checks = list(self._plans(rows[held_out]))
         interval = max(FEWEST_STEPS_BETWEEN_CHECKS, 3 * len(checks))
 
         average = copy.deepcopy(network).eval().requires_grad_(False)
         weights, averages = list(network.parameters()), list(average.parameters())
-        optimiser = torch.optim.AdamW(weights, weight_decay=recipe.weight_decay, fused=True)
+        optimiser = _optimiser(network, recipe)
+        warm_up = LinearLR(optimiser, 1 / recipe.warm_up_steps, total_iters=recipe.warm_up_steps)
 
         def validate() -> tuple[float, float]:
             """The loss, and the seconds that one more check and the prediction will need."""
@@ -78,13 +81,12 @@ class Trainer:
         if allowance.seconds_left < reserve:
             return None
         for step, batch in enumerate(self._batches(examples, epoch), start=1):
-            rate = recipe.learning_rate * min(1, step / recipe.warm_up_steps)
-            optimiser.param_groups[0]["lr"] = rate
             optimiser.zero_grad()
-            plan = self.sampler.sample(rows[batch], self.fan_out, self.random)
+            plan = self.sampler.sample(rows[batch], self.fan_out, self.random, share)
             self.objective.loss(network(self.graph, plan), batch).backward()  # type: ignore[no-untyped-call]
             nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
             optimiser.step()
+            warm_up.step()
             # The average spans a tenth of the steps so far, so it does not cling to the start.
             decay = min(step / (step + 10), recipe.average_decay)
             get_ema_multi_avg_fn(decay)(averages, weights, None)  # type: ignore[no-untyped-call]
@@ -116,3 +118,17 @@ class Trainer:
     def _outputs(self, network: Network, plans: Iterable[Plan]) -> Tensor:
         with torch.no_grad():
             return torch.cat([network(self.graph, plan) for plan in plans])  # [seeds, outputs]
+
+
+def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
+    lookups = {module.weight for module in network.modules() if isinstance(module, nn.Embedding)}
+    weights = list(network.parameters())
+    groups = [
+        {"params": [w for w in weights if w not in lookups], "lr": recipe.learning_rate},
+        {
+            "params": [w for w in weights if w in lookups],
+            "lr": recipe.category_rate,
+            "weight_decay": recipe.category_decay,
+        },
+    ]
+    return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)

@@ -26,8 +26,7 @@ class GraphLearner:
         self._device = _prepare_device()
         self._graph = build_graph(database, detect(database))
         self._sampler = Sampler(self._graph, self._device, np.random.default_rng(seed))
-        for store in self._graph.data.node_stores:
-            store.tf, store.degrees = store.tf.to(self._device), store.degrees.to(self._device)
+        self._graph.move_features(self._device)
 
     def forecast(self, split: Split, allowance: Allowance) -> Forecast:
         """The mean of as many networks as the time allows, or one network for fixed steps."""

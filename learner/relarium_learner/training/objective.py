@@ -46,7 +46,7 @@ class Regression:
         return nn.functional.mse_loss(outputs[:, 0], self._labels[examples])
 
     def values(self, outputs: Tensor) -> NDArray[np.float64]:
-        return outputs.double().cpu().numpy() * self._scale + self._mean
+        return (outputs.double() * self._scale + self._mean).cpu().numpy()
 
 
 def objective_of(split: Split, device: torch.device) -> Objective:

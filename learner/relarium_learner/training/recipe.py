@@ -5,8 +5,15 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Recipe:
-    learning_rate: float = 3e-3
+    learning_rate: float = 2e-3
+    category_rate: float = 1e-2
+    """The learning rate of the categories' vectors, each of which few batches hold."""
     weight_decay: float = 0.01
+    category_decay: float = 0.01
+    thinned_share: float = 0.5
+    """Training sees this share of a row's neighbours, so it cannot memorise the row by them."""
+    most_rows_to_thin: int = 10_000
+    """With more training rows than this, thinning loses more signal than it saves."""
     warm_up_steps: int = 20
     average_decay: float = 0.95
     """Validation and prediction use this moving average of the weights."""
@@ -23,3 +30,6 @@ class Recipe:
 
     def batch_size(self, rows: int) -> int:
         return min(max(rows // self.batches_per_epoch, self.smallest_batch), self.largest_batch)
+
+    def neighbour_share(self, rows: int) -> float:
+        return self.thinned_share if rows <= self.most_rows_to_thin else 1.0

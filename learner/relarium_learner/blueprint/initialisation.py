@@ -1,0 +1,20 @@
+"""Linear layers that let an untrained network pass its embeddings along unchanged.
+
+Under random weights and biases, what tells rows apart fades with every hop, and training is slow
+to find a signal that lies three hops away.
+"""
+
+from torch import nn
+
+
+def identity_linear(channels: int) -> nn.Linear:
+    layer = silent_linear(channels, channels)
+    nn.init.eye_(layer.weight)
+    return layer
+
+
+def silent_linear(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer

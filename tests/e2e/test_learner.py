@@ -1,0 +1,120 @@
+"""`relarium train` against a real site."""
+
+import json
+import random
+
+import polars as pl
+import pytest
+
+from relarium.sql.connect import quote
+from relarium.stack.ports import LOOPBACK, free_port
+from tests.learner.chance import beats
+from tests.stack import CORPUS, needs_corpus, shop_dump
+
+CPU = {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def test_the_servers_score_equals_the_learners(site, tmp_path):
+    site.add(
+        "learner_shop", shop_dump(), "--target", "customers.tier", "--exclude", "customers.spend"
+    )
+    out, token = tmp_path / "predictions.csv", {"RELARIUM_TOKEN": site.token}
+    done = site.run(
+        "train", "learner_shop", "--steps", 20, "--submit", "--json", "--out", out, env=token
+    )
+    result = json.loads(done.stdout)
+    (entry,) = site.api("datasets/learner_shop/tasks/main/scores").json()["entries"]
+    assert (entry["model"], entry["provenance"]) == ("dbformer", "scored")
+    assert entry["url"] == result["entry"]["url"]
+    assert (entry["metrics"], entry["intervals"]) == (result["metrics"], result["intervals"])
+    assert result["metrics"]["accuracy"] > 0.9
+    assert pl.read_csv(out).columns == ["id", "prediction", "p_basic", "p_gold"]
+    assert "Fold 4" in done.stderr
+
+
+def test_the_score_is_shown_even_if_it_cannot_be_stored(site):
+    done = site.run("train", "shop", "--model", "constant", "--out", "/dev/full", check=False)
+    assert done.returncode == 1
+    assert "Accuracy" in done.stdout
+    assert done.stderr.splitlines()[-1].startswith("Error:")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "env", "said"),
+    [
+        (["shoe"], {}, "'shop'"),
+        (["shop", "--task", "other"], {}, "other"),
+        (["shop", "--model", "dbfromer"], {}, "'dbformer'"),
+        (["shop", "--submit"], {}, "relarium token create"),
+        (["shop", "--submit"], {"RELARIUM_TOKEN": "wrong"}, "token"),
+        (["shop", "--submit", "--fold", "1"], {}, "--fold"),
+        (["shop", "--out", "absent/predictions.csv"], {}, "no folder"),
+        (["shop"], {"RELARIUM_URL": "http://{closed}"}, "Cannot reach"),
+        (["shop"], {"RELARIUM_SQL_URL": "mysql://guest:x@{closed}"}, "Cannot connect"),
+    ],
+)
+def test_a_mistake_is_one_line_before_torch_loads(site, tmp_path, arguments, env, said):
+    (tmp_path / "torch.py").write_text("raise AssertionError('torch was imported')")
+    env = {name: value.format(closed=f"{LOOPBACK}:{free_port()}") for name, value in env.items()}
+    assert said in site.refusal("train", *arguments, env=env | {"PYTHONPATH": str(tmp_path)})
+
+
+class Labels:
+    """Rewrites a published task's labels in MariaDB. The site's folds stay as they were."""
+
+    def __init__(self, site, dataset):
+        self.site, self.dataset = site, dataset
+        task = site.api(f"datasets/{dataset}/tasks/main").json()
+        self.keys, self.column = task["key"], quote(task["target"]["column"])
+        self.table = quote(dataset, task["target"]["table"])
+        self.folds = pl.read_csv(site.api(f"datasets/{dataset}/tasks/main/folds.csv").content)
+        rows = site.guest_sql(f"SELECT {', '.join(self.keys)}, {self.column} FROM {self.table}")
+        stored = pl.DataFrame(rows, schema=[*self.keys, "y"], orient="row")
+        self.rows = (
+            stored.cast({pl.Decimal: pl.Float64}).join(self.folds, on=self.keys).sort(self.keys)
+        )
+
+    def write(self, rows):
+        where = " AND ".join(f"{key} = %s" for key in self.keys)
+        for row in rows["y", *self.keys].iter_rows():
+            self.site.admin_sql(f"UPDATE {self.table} SET {self.column} = %s WHERE {where}", *row)
+
+    def train(self, out, *options):
+        done = self.site.run("train", self.dataset, "--json", "--out", out, *options, env=CPU)
+        return out.read_bytes(), json.loads(done.stdout)["metrics"]
+
+
+@pytest.fixture(
+    scope="module", params=["generated", pytest.param("classicmodels", marks=needs_corpus)]
+)
+def labels(site, request):
+    name = f"leak_{request.param}"
+    if request.param == "generated":
+        site.add(name, shop_dump(150), "--target", "customers.tier")
+    else:
+        dump = CORPUS / "dumps" / "classicmodels.sql.gz"
+        site.run("add", dump, "--name", name, "--target", "payments.amount")
+    return Labels(site, name)
+
+
+def test_changing_a_folds_labels_leaves_its_predictions_identical(labels, tmp_path):
+    options = [tmp_path / "out.csv", "--seed", 1, "--steps", 30, "--fold", 3]
+    labels.write(labels.rows)
+    before, score_before = labels.train(*options)
+    tested = labels.rows.filter(pl.col("fold") == 3)
+    labels.write(tested.with_columns(y=pl.col("y").max()))
+    after, score_after = labels.train(*options)
+    assert before == after
+    assert score_before != score_after
+    assert len(pl.read_csv(before)) == len(tested)
+    assert pl.read_csv(before)["prediction"].n_unique() > 1
+
+
+def test_shuffled_labels_do_not_beat_the_constant(labels, tmp_path):
+    values = labels.rows["y"].to_list()
+    random.Random(0).shuffle(values)
+    shuffled = labels.rows.with_columns(y=pl.Series(values))
+    labels.write(shuffled)
+    model, _ = labels.train(tmp_path / "out.csv", "--steps", 30)
+    constant, _ = labels.train(tmp_path / "out.csv", "--model", "constant")
+    assert not beats(model, constant, shuffled.drop("fold"))
