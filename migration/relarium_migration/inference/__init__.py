@@ -7,7 +7,7 @@ import polars as pl
 from relarium_migration.inference.composite import Key, composite_references
 from relarium_migration.inference.foreign import single_references
 from relarium_migration.inference.primary import candidate_key, primary_key
-from relarium_migration.inference.profile import Column, Table, profile
+from relarium_migration.inference.profile import Column, Table, profile_table
 from relarium_migration.schema_file import KeyEntry, SchemaFile, TableEntry
 
 
@@ -16,7 +16,9 @@ def infer_keys(frames: Mapping[str, pl.LazyFrame], declared: SchemaFile) -> Sche
     entries = [declared.table(title) for title in frames]
     if all(None not in (entry.primary_key, entry.foreign_keys) for entry in entries):
         return SchemaFile()
-    tables = [profile(title, frames[title], declared.table(title)) for title in sorted(frames)]
+    tables = [
+        profile_table(title, frames[title], declared.table(title)) for title in sorted(frames)
+    ]
     candidates = {table.title: candidate_key(table) for table in tables}
     known = dict(_declared_references({table.title: table for table in tables}, candidates))
     known_singles = {own[0]: key[0] for own, key in known.items() if len(own) == len(key) == 1}

@@ -55,8 +55,9 @@ def _pairings(
             return False
         if part in singles and column in singles:
             return singles[part] is singles[column]
-        if part.name.is_generic and likeness_to_table(column.name, parent.words) >= Likeness.ROLE:
-            return True
+        names_parent = likeness_to_table(column.name, parent.words) >= Likeness.ROLE
+        if part.name.is_generic and names_parent:
+            return column.form is Form.TEXT or column.name.is_marked
         return column.title == part.title or (
             not part.name.is_generic and mentions(column.name.words, part.name.words)
         )

@@ -8,6 +8,7 @@ from relarium_migration.inference.primary import ownership
 from relarium_migration.inference.profile import Column, Form, Table
 
 _NEARLY_UNIQUE = 0.99
+_TELLING_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,12 @@ def _is_alternate_key(column: Column, table: Table) -> bool:
     if not column.filled or column.name.is_measure or column.form is Form.TIME:
         return False
     if column.name.is_marked:
-        return column.distinct >= _NEARLY_UNIQUE * column.filled >= table.sampled / 2
-    return column.form is Form.TEXT and column.distinct == table.sampled
+        # In a small table, a reference to another is often unique by chance.
+        telling = table.rows >= _TELLING_ROWS or ownership(column, table) > 0
+        unique = telling and column.distinct >= _NEARLY_UNIQUE * column.filled >= table.sampled / 2
+    else:
+        unique = column.form is Form.TEXT and column.distinct == table.sampled
+    return unique and (table.sampled == table.rows or table.is_key([column]))
 
 
 def ranked_parents(

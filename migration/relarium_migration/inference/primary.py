@@ -96,13 +96,17 @@ def _tells_apart(column: Column) -> bool:
     return column.form is not Form.EMPTY
 
 
+def _is_early_code(column: Column) -> bool:
+    return column.name.is_marked and column.position < 2
+
+
 def _composites(table: Table, referring: Collection[Column]) -> Iterator[tuple[Column, ...]]:
     """Combinations that are unique in the sample, the most plausible first."""
     whole = [
         column
         for column in table.columns
         if column.filled == table.sampled
-        and (column.distinct < table.sampled or column in referring)
+        and (column.distinct < table.sampled or column in referring or _is_early_code(column))
     ]
     keys = [c for c in whole if c in referring or c.name.is_marked][:_LEADING]
     others = [c for c in whole if c not in keys and c.position < _LEADING and _tells_apart(c)]

@@ -83,7 +83,7 @@ class Table:
         return hashes.collect(engine="streaming").to_series().n_unique() == self.rows
 
 
-def profile(title: str, frame: pl.LazyFrame, declared: TableEntry) -> Table:
+def profile_table(title: str, frame: pl.LazyFrame, declared: TableEntry) -> Table:
     schema = frame.collect_schema()
     titles, names = schema.names(), column_names(schema.names())
     usable = [i for i, dtype in enumerate(schema.dtypes()) if _is_usable(dtype)]
