@@ -112,8 +112,14 @@ def test_a_few_orphans_are_tolerated(orphans, expected):
     assert len(links(infer({"shops": {"id": ids(40)}, "sales": sales}))) == expected
 
 
+def test_a_range_of_numbers_counts_only_where_it_fits_one_table():
+    tables = {"countries": {"id": ids(20)}, "wars": {"id": ids(120), "nation_id": draw(ids(20))}}
+    assert links(infer(tables)) == {"wars.nation_id > countries.id"}
+    assert not links(infer(tables | {"weapons": {"id": ids(20)}}))
+
+
 def test_distinctive_values_need_no_name():
-    flights = {"origin": draw(codes(20)), "dest": draw(codes(20), seed=1), "tail": codes(120, "N")}
+    flights = {"origin": draw(codes(3)), "dest": draw(codes(26)), "tail": codes(120, "N")}
     assert links(infer({"airports": {"faa": codes(25)}, "flights": flights})) == {
         "flights.origin > airports.faa",
         "flights.dest > airports.faa",

@@ -6,6 +6,7 @@ from itertools import islice, product
 from relarium_migration.inference.inclusion import tuple_probes, tuple_shares
 from relarium_migration.inference.names import Likeness, likeness_to_table, mentions
 from relarium_migration.inference.parents import precedence
+from relarium_migration.inference.primary import ownership
 from relarium_migration.inference.profile import Column, Form, Table
 
 Key = tuple[Column, ...]
@@ -25,7 +26,8 @@ def composite_references(
     tried: dict[frozenset[Column], int] = {}
     for rank, parent in enumerate(ranked):
         key = keys[parent.title]
-        if len(key) < 2:
+        # A long key with no part of its own belongs to a list of facts, which nothing refers to.
+        if len(key) < 2 or (len(key) > 2 and not any(ownership(part, parent) for part in key)):
             continue
         claims = []
         for its_rank, table in enumerate(ranked):

@@ -22,7 +22,8 @@ _TELLING_SIZE = 10
 class Claim:
     table: Table
     column: Column
-    is_primary: bool
+    is_identity: bool
+    """The column identifies its own rows, or is named as if it did."""
     parent: Parent
     share: float
     """Of the column's distinct values, those that the key holds."""
@@ -57,7 +58,8 @@ def _is_distinctive(claim: Claim) -> bool:
     """Whether the key could hardly hold these values by chance, as 1, 2, 3… holds many."""
     column, key = claim.column, claim.parent.key
     if column.distinct < _TELLING_VALUES:
-        return column.form is Form.TEXT and column.distinct > 1 and claim.coverage == 1
+        telling = claim.share == 1 and (claim.coverage == 1 or column.low > 2)
+        return column.form is key.form is Form.TEXT and column.distinct > 1 and telling
     if column.form is not key.form:
         return False
     if column.form is Form.NUMBER:
@@ -71,7 +73,7 @@ def _is_distinctive(claim: Claim) -> bool:
 def _by_values(claim: Claim) -> float:
     column, key = claim.column, claim.parent.key
     if _is_distinctive(claim):
-        return 1
+        return 2 - _FEW_ORPHANS
     if not column.form is key.form is Form.NUMBER:
         return 0.3 + 0.2 * claim.coverage
     # A reference is spread over the whole key, where a count or a category stays at its low end.
@@ -107,9 +109,11 @@ def score(claim: Claim) -> float:
         return 0
     if not parent.is_primary and named < Likeness.ROLE:
         return 0
-    if claim.is_primary and not _shares_identity(claim, named):
+    if claim.is_identity and not _shares_identity(claim, named):
         return 0
-    if parent.table is claim.table and not named and not _is_distinctive(claim):
+    # Beside its own table's key, a column without repeats is more likely a copy of that key.
+    unnamed_self = parent.table is claim.table and not named
+    if unnamed_self and (is_circumstantial(claim) or column.distinct > 0.9 * column.filled):
         return 0
     total = named / 100 + _by_values(claim)
     if column.name.is_marked:
@@ -117,6 +121,11 @@ def score(claim: Claim) -> float:
     elif column.form is Form.NUMBER and named < Likeness.ROLE and not _is_distinctive(claim):
         total -= 0.1
     return total - (1 - claim.share) - 0.1 * (not parent.is_primary)
+
+
+def is_circumstantial(claim: Claim) -> bool:
+    """Only the range of its numbers speaks for it."""
+    return not likeness(claim) and not _is_distinctive(claim)
 
 
 def affinity(claim: Claim) -> float:

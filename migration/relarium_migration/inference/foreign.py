@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from relarium_migration.inference.evidence import Claim, affinity, score
+from relarium_migration.inference.evidence import Claim, affinity, is_circumstantial, score
 from relarium_migration.inference.inclusion import Probes
 from relarium_migration.inference.names import Likeness, likeness_to_table
 from relarium_migration.inference.parents import Parent, ranked_parents
+from relarium_migration.inference.primary import ownership
 from relarium_migration.inference.profile import Column, Form, Table
 
 _MARGIN = 0.04
@@ -32,7 +33,13 @@ def single_references(
     parents = ranked_parents(tables, candidates)
     earlier: set[Column] = set()
     own = {parent.key: parent for parent in parents}
-    best: dict[Column, tuple[float, Column]] = {}
+    identities = {
+        column
+        for column, table in children.items()
+        if column is candidates[table.title]
+        or (column.name.is_marked and ownership(column, table) is Likeness.SAME)
+    }
+    claims: dict[Column, list[Claim]] = {}
     for parent in parents:
         earlier.add(parent.key)
         for column, share in (empty | probes.shares_in(parent.table, parent.key)).items():
@@ -40,13 +47,23 @@ def single_references(
                 continue
             if column in own and not _may_refer(own[column], parent, column in earlier):
                 continue
-            is_primary = column is candidates[column.table]
-            claim = Claim(children[column], column, is_primary, parent, share)
-            if (points := score(claim)) >= 1:
-                points += affinity(claim)
-                if points > best.get(column, (0,))[0] + _MARGIN:
-                    best[column] = points, parent.key
-    return {column: key for column, (_, key) in best.items()}
+            claim = Claim(children[column], column, column in identities, parent, share)
+            if score(claim) >= 1:
+                claims.setdefault(column, []).append(claim)
+    best = {column: _strongest(rivals) for column, rivals in claims.items()}
+
+    def is_guess(claim: Claim) -> bool:
+        """Its numbers fit unrelated tables as well."""
+        rivals = [rival for rival in claims[claim.column] if rival.parent.key not in best]
+        return is_circumstantial(claim) and any(rival is not claim for rival in rivals)
+
+    return {column: claim.parent.key for column, claim in best.items() if not is_guess(claim)}
+
+
+def _strongest(claims: Sequence[Claim]) -> Claim:
+    points = [score(claim) + affinity(claim) for claim in claims]
+    least = max(points) - _MARGIN
+    return next(claim for claim, its in zip(claims, points, strict=True) if its >= least)
 
 
 def _may_refer(child: Parent, parent: Parent, outranks: bool) -> bool:
