@@ -4,45 +4,69 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from relarium.sql.connect import quote, quote_list
+from relarium_migration.dump.lanes import loading_session
 from relarium_migration.dump.restore import restore_statements
 from relarium_migration.dump.statements import Statement
+from relarium_migration.notes import Notes
 from relarium_migration.schema_file import SchemaFile
 from relarium_migration.source import Workshop
 from relarium_migration.sqltext import insert_statements
-from relarium_migration.tabular.types import COLLATION, sql_types, storable
+from relarium_migration.tabular.agreement import agreed
+from relarium_migration.tabular.definitions import add_foreign_keys, create_table
+from relarium_migration.tabular.frames import Frames, column, measured
+from relarium_migration.tabular.links import KEYS_LEFT_OUT, links_of, tied_columns
+from relarium_migration.tabular.storable import storable
+from relarium_migration.tabular.types import Shape, shapes
 
 _BATCH_ROWS = 50_000
+_BATCH_BYTES = 32_000_000
+# Zero dates, invalid dates and the ENUM value '' arrive. The loader fails on any loss by itself.
+_MODE = b"SET sql_mode = 'ALLOW_INVALID_DATES'"
 
 
-def load_tables(workshop: Workshop, frames: Mapping[str, pl.LazyFrame], keys: SchemaFile) -> None:
-    restore_statements(workshop.url, _statements(frames, keys), workshop.notes)
+def load_tables(workshop: Workshop, frames: Frames, keys: SchemaFile) -> None:
+    """Every name in `keys` is right, though a foreign key's parent table may be absent."""
+    notes, links = workshop.notes, links_of(keys)
+    groups = tied_columns(links, frames)
+    frames = {t: storable(rows, t, keys.table(t).types, notes) for t, rows in frames.items()}
+    frames = agreed(frames, groups, keys, notes)
+    stored = shapes(frames, groups, keys)
+    with loading_session(workshop.url) as session:
+        primary_keys = {
+            table: create_table(
+                session, table, stored[table], _key(table, rows, keys, notes), notes
+            )
+            for table, rows in frames.items()
+        }
+        restore_statements(workshop.url, _inserts(frames, stored), notes)
+        add_foreign_keys(session, links, stored, primary_keys, notes)
 
 
-def _statements(frames: Mapping[str, pl.LazyFrame], keys: SchemaFile) -> Iterator[Statement]:
-    links = [
-        (name, key, key.parent_columns or keys.table(key.parent).primary_key or ())
-        for name in frames
-        for key in keys.table(name).foreign_keys or ()
-    ]
-    for name, rows in frames.items():
-        rows = storable(rows, name)
-        primary_key = keys.table(name).primary_key or ()
-        indexed = {*primary_key}
-        indexed.update(c for child, key, _ in links if child == name for c in key.columns)
-        definitions = [f"{quote(c)} {kind}" for c, kind in sql_types(rows, indexed).items()]
-        definitions += [f"PRIMARY KEY ({quote_list(primary_key)})"] * bool(primary_key)
-        text = f"CREATE TABLE {quote(name)} ({', '.join(definitions)}) COLLATE {COLLATION}"
-        yield Statement(None, text.encode())
-        for batch in rows.collect_batches(chunk_size=_BATCH_ROWS):
-            for insert in insert_statements(name, batch):
-                yield Statement(None, insert, is_literal=True)
-    for name, key, parent_columns in links:
-        if parent_columns != keys.table(key.parent).primary_key:
-            text = f"ALTER TABLE {quote(key.parent)} ADD KEY ({quote_list(parent_columns)})"
-            yield Statement(None, text.encode())
-        text = (
-            f"ALTER TABLE {quote(name)} ADD FOREIGN KEY ({quote_list(key.columns)})"
-            f" REFERENCES {quote(key.parent)} ({quote_list(parent_columns)})"
+def _key(table: str, rows: pl.LazyFrame, keys: SchemaFile, notes: Notes) -> tuple[str, ...]:
+    key = keys.table(table).primary_key or ()
+    if any(measured(rows, *(column(rows, name).null_count() for name in key))):
+        notes.add(KEYS_LEFT_OUT, f"the primary key of {table} (it holds NULL)")
+        return ()
+    return key
+
+
+def _inserts(frames: Frames, stored: Mapping[str, Shape]) -> Iterator[Statement]:
+    yield Statement(None, _MODE)
+    for table, rows in frames.items():
+        shape = stored[table]
+        written = rows.select(
+            _written(pl.nth(at), dtype, shape.types[name])
+            for at, (name, dtype) in enumerate(rows.collect_schema().items())
         )
-        yield Statement(None, text.encode())
+        size = min(_BATCH_ROWS, _BATCH_BYTES // shape.row_bytes + 1)
+        for batch in written.collect_batches(chunk_size=size):
+            for insert in insert_statements(table, batch):
+                yield Statement(None, insert, is_literal=True)
+
+
+def _written(values: pl.Expr, dtype: pl.DataType, sql_type: str) -> pl.Expr:
+    if dtype == pl.Time:
+        return values.dt.to_string("%H:%M:%S%.6f")
+    if dtype == pl.Float32 and sql_type == "float":
+        return values.cast(pl.Float64)  # The largest float's short spelling is out of range.
+    return values
