@@ -84,6 +84,13 @@ def _pid_and_port(home: Home) -> tuple[int, int]:
     return int(pid), int(port)
 
 
+def _environment(home: Home) -> dict[str, str]:
+    """A starting server deletes the temporary tables that it finds, which crashes their owner."""
+    own = home.work / "mariadb"
+    own.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return os.environ | {"TMPDIR": str(own)}
+
+
 def _install(home: Home) -> None:
     draft = home.mariadb.with_suffix(".new")
     shutil.rmtree(draft, ignore_errors=True)
@@ -97,7 +104,7 @@ def _install(home: Home) -> None:
         f"--auth-root-socket-user={getpass.getuser()}",
     ]
     with log_path(home).open("ab") as log:
-        if subprocess.run(command, cwd=home.root, stdout=log, stderr=log).returncode:
+        if subprocess.call(command, cwd=home.root, env=_environment(home), stdout=log, stderr=log):
             raise RelariumError(f"MariaDB could not make its data folder. See {log_path(home)}.")
     draft.rename(home.mariadb)
 
@@ -132,6 +139,7 @@ def _start(home: Home, port: int) -> None:
         fcntl.flock(alive, fcntl.LOCK_EX)
         process = subprocess.Popen(
             command,
+            env=_environment(home),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

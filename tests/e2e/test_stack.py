@@ -55,6 +55,10 @@ def test_a_port_in_use_is_one_line(new_site, taken, option):
     assert not is_running(new_site.settings.paths)
 
 
+def test_no_other_server_shares_its_temporary_tables(site):
+    assert site.admin_sql("SELECT @@tmpdir")[0][0].startswith(str(site.home))
+
+
 def test_a_home_holds_one_site(site):
     assert "already runs" in site.refusal("up")
     assert site.api("datasets/shop").json()["row_count"] == 240
