@@ -13,7 +13,7 @@ from relarium_learner.evaluation import Report
 from relarium_learner.jobs import Job, JobError, open_jobs, run_job
 
 NICENESS = 10
-IDLE_SECONDS = 10
+IDLE_SECONDS = 5
 OUTAGE_SECONDS = 2
 ATTEMPTS_WHEN_WATCHING = 2
 
@@ -63,13 +63,14 @@ class Worker:
         return True
 
     def watch(self) -> NoReturn:
-        is_down = False
+        said = ""
         while True:
             try:
-                pause = 0 if self.take_job() else IDLE_SECONDS
-                is_down = False
+                while self.take_job():
+                    said = ""
+                state, pause = "Nothing to do. Watching for new datasets.", IDLE_SECONDS
             except UnreachableError as error:
-                if not is_down:
-                    self._report(f"Waiting for the site. {error}")
-                is_down, pause = True, OUTAGE_SECONDS
+                state, pause = f"Waiting for the site. {error}", OUTAGE_SECONDS
+            if state != said:
+                self._report(said := state)
             time.sleep(pause)

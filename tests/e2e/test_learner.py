@@ -6,9 +6,12 @@ import random
 import polars as pl
 import pytest
 
+from relarium.client import Client, UnreachableError
 from relarium.sql.connect import quote
 from relarium.stack.ports import LOOPBACK, free_port
+from relarium_learner.commands import train
 from tests.learner.chance import beats
+from tests.odd import ODD_DUMP, ODD_TABLE
 from tests.stack import CORPUS, needs_corpus, shop_dump
 
 CPU = {"CUDA_VISIBLE_DEVICES": ""}
@@ -32,11 +35,32 @@ def test_the_servers_score_equals_the_learners(site, tmp_path):
     assert "Fold 4" in done.stderr
 
 
-def test_the_score_is_shown_even_if_it_cannot_be_stored(site):
-    done = site.run("train", "shop", "--model", "constant", "--out", "/dev/full", check=False)
-    assert done.returncode == 1
-    assert "Accuracy" in done.stdout
-    assert done.stderr.splitlines()[-1].startswith("Error:")
+def test_the_score_is_shown_even_if_submitting_fails(site, monkeypatch, capsys):
+    def submit(*_):
+        raise UnreachableError("The site went down.")
+
+    monkeypatch.setattr(Client, "submit", submit)
+    monkeypatch.delenv("RELARIUM_SQL_URL", raising=False)
+    monkeypatch.setenv("RELARIUM_URL", site.url)
+    monkeypatch.setenv("RELARIUM_TOKEN", site.token)
+    with pytest.raises(UnreachableError):
+        train("shop", model="constant", submit=True)
+    assert "Accuracy" in capsys.readouterr().out
+
+
+def test_every_sql_type_and_odd_name_can_be_an_input(site):
+    rows = ",".join(
+        f"({n}, {n % 3 + 1}, x'0{n % 2}', '2020-01-0{n % 4}', {n}.5)" for n in range(20)
+    )
+    dump = f"""{ODD_DUMP}
+        CREATE TABLE `Order Details` (
+          n int, type int, `a.b` binary(1), fold date, y double, PRIMARY KEY (n, `a.b`, fold),
+          FOREIGN KEY (type) REFERENCES {quote(ODD_TABLE)} (`a.b`)
+        );
+        INSERT INTO `Order Details` VALUES {rows};"""
+    site.add("learner_odd", dump, "--target", "Order Details.y")
+    done = site.run("train", "learner_odd", "--steps", 2, "--fold", 0, "--json")
+    assert json.loads(done.stdout)["scored_rows"] == 4
 
 
 @pytest.mark.parametrize(

@@ -37,16 +37,17 @@ def test_learn_fills_the_boards_once_and_skips_what_fails(new_site):
         assert "shop" not in site.run("learn", env=token, check=False).stderr
 
 
-def test_a_watch_waits_for_the_site_and_stops_cleanly(new_site, tmp_path):
+def test_a_watch_waits_for_the_site_takes_up_a_new_dataset_and_stops_cleanly(new_site, tmp_path):
     site, log = new_site, tmp_path / "learner.log"
-    with site.up(*QUIET):
-        site.add("shop", shop_dump(), "--target", "customers.tier")
+    site.run("init")
     env = site.env | {"RELARIUM_TOKEN_FILE": str(site.settings.paths.learner_token)}
     with log.open("w") as output:
         watch = subprocess.Popen([*RELARIUM, "learn", "--watch"], env=env, stderr=output)
     try:
         wait_until(lambda: "Waiting for the site" in log.read_text())
         with site.up(*QUIET):
+            wait_until(lambda: "Nothing to do" in log.read_text())
+            site.add("shop", shop_dump(), "--target", "customers.tier")
             wait_until(lambda: "Training dbformer" in log.read_text())
             assert entries(site, "shop") == [("constant", "reproduced")]
             (job,) = wait_until(psutil.Process(watch.pid).children)

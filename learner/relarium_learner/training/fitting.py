@@ -125,10 +125,6 @@ def _optimiser(network: Network, recipe: Recipe) -> torch.optim.Optimizer:
     weights = list(network.parameters())
     groups = [
         {"params": [w for w in weights if w not in lookups], "lr": recipe.learning_rate},
-        {
-            "params": [w for w in weights if w in lookups],
-            "lr": recipe.category_rate,
-            "weight_decay": recipe.category_decay,
-        },
+        {"params": [w for w in weights if w in lookups], "lr": recipe.category_rate},
     ]
     return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)

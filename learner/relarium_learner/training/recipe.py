@@ -6,10 +6,9 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Recipe:
     learning_rate: float = 2e-3
-    category_rate: float = 1e-2
+    category_rate: float = 2e-2
     """The learning rate of the categories' vectors, each of which few batches hold."""
     weight_decay: float = 0.01
-    category_decay: float = 0.01
     thinned_share: float = 0.5
     """Training sees this share of a row's neighbours, so it cannot memorise the row by them."""
     most_rows_to_thin: int = 10_000
