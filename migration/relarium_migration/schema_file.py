@@ -16,7 +16,8 @@ NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 _MEMBER = r"'(?:[^'\\]|''|\\.)*+'"
 # A type goes into a CREATE TABLE as it is, so it may hold nothing else.
 _SQL_TYPE = re.compile(
-    rf"[a-z][a-z0-9]*(?: precision)? ?(?:\( ?(?:\d+(?: ?, ?\d+)?|{_MEMBER}(?: ?, ?{_MEMBER})*) ?\))?"
+    r"[a-z][a-z0-9]*(?: precision)? ?"
+    rf"(?:\( ?(?:\d+(?: ?, ?\d+)?|{_MEMBER}(?: ?, ?{_MEMBER})*) ?\))?"
     r"(?: unsigned| signed| zerofill| character set \w+| collate \w+)*",
     re.I | re.S | re.A,
 )

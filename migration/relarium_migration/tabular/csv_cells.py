@@ -1,6 +1,7 @@
 """Reads the cells of a CSV file as text, each row with its line."""
 
 import io
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -21,6 +22,7 @@ LINE = "line"
 
 _SAMPLED_LINES = 200
 _NOT_UTF8 = "this is not UTF-8 text. Save the file as UTF-8 (in Excel, as CSV UTF-8)."
+_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.I)
 _EXCEL_TEXT = r'^="(.*)"$'  # What keeps Excel from reading a code as a number.
 
 
@@ -84,10 +86,12 @@ def _regular(
             if len(cells) < named:
                 short, last_short, found = short + 1, line, len(cells)
             cells = (cells + [""] * width)[:width]
-        last = line
+        last, last_cells = line, cells
         yield [*cells, line]
     if short == 1 and last_short == last:  # A file that was cut off ends in this way.
         raise _misfit(last, found, width)
+    if last and _TOTAL.fullmatch(last_cells[0].strip()) and "" in last_cells[:named]:
+        raise CsvError(last, f"{last_cells[0]!r} starts a row of totals, not of data. Remove it.")
     if short:
         notes.add("Short rows filled with NULL", f"{file} ({short:,}, as on line {last_short})")
     if empty:

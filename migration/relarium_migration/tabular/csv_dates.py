@@ -27,16 +27,22 @@ DATE = (
 )
 # Versions, sort codes and the like are three small numbers too.
 _SHORT_DATE = r"^([0-9]{1,2}/[0-9]{1,2}/|[0-9]{2}[-.][0-9]{2}[-.])[0-9]{2}\b"
+_ISO_DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_ISO_TIME = r"([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6})?"
 _ORDERS = ("dmy", "mdy", "ymd")
 
 
 def read_dates(column: TextColumn, entry: TableEntry) -> Reading | None:
     text = column.text
-    if column.all_match(r"^([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9]{1,6})?$"):
+    if column.all_match(rf"^{_ISO_TIME}$"):
         return Reading(text.str.to_time("%H:%M:%S%.f"))
-    if column.all_match(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$"):
-        days = text.str.to_date("%Y-%m-%d", strict=False)
-        return None if column.first(days.is_null()) else Reading(days)
+    # The commonest spellings, several times as fast as by their parts.
+    if column.all_match(rf"^{_ISO_DAY}$"):
+        return _if_valid(column, Reading(text.str.to_date("%Y-%m-%d", strict=False)))
+    if column.all_match(rf"^{_ISO_DAY}[ T]{_ISO_TIME}Z?$"):
+        spaced = text.str.replace("T", " ", literal=True).str.strip_suffix("Z")
+        moments = spaced.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+        return _if_valid(column, Reading(moments))
     if not column.all_match(DATE):
         return None
     parts = _Parts(text)
@@ -60,10 +66,12 @@ def read_dates(column: TextColumn, entry: TableEntry) -> Reading | None:
     if column.first(parts["hour"].is_not_null()) is None:
         return Reading(valid[0])
     moments = valid[0].cast(pl.Datetime("us")) + parts.time_in_utc()
-    if column.first(moments.is_null()):
-        return None
     is_shifted = (parts.number("hours") + parts.number("minutes")) > 0
-    return Reading(moments, (IN_UTC,) * bool(column.first(is_shifted)))
+    return _if_valid(column, Reading(moments, (IN_UTC,) * bool(column.first(is_shifted))))
+
+
+def _if_valid(column: TextColumn, reading: Reading) -> Reading | None:
+    return None if column.first(reading.values.is_null()) else reading
 
 
 class _Parts:

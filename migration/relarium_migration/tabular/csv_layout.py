@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median_high
 
 from relarium_migration.schema_file import TableEntry
@@ -57,9 +58,9 @@ def find_layout(lines: Sequence[str], entry: TableEntry) -> Layout:
     skipped = max((entry.header_line or 1) - 1, bool(stated))
     candidates = entry.delimiter or (stated[1] if stated else _DELIMITERS)
     samples = {mark: _sample(lines[skipped:], mark, skipped) for mark in candidates}
-    delimiter = max(candidates, key=lambda mark: (_regularity(samples[mark]), mark == ","))
-    if best := _regularity(samples[delimiter]):
-        delimiter = next(mark for mark in candidates if _regularity(samples[mark]) == best)
+    delimiter = max(candidates, key=lambda mark: _regularity(samples[mark]))
+    if len(candidates) > 1 and not _regularity(samples[delimiter]):
+        delimiter = ","  # There is one column.
     if entry.header_line is not None:
         return Layout(delimiter, entry.header_line)
     if not samples[delimiter]:
@@ -86,19 +87,19 @@ def _sample(lines: Sequence[str], delimiter: str, skipped: int) -> list[Record]:
     return found
 
 
-def _regularity(sample: Sequence[Record]) -> tuple[int, int] | tuple[()]:
-    """How many rows are split at all, and how many of them alike. Empty if most are not split."""
+def _regularity(sample: Sequence[Record]) -> int:
+    """A point for each row that is split, another if it is split like most. 0 if few are."""
     widths = [len(cells) for _, cells in sample if len(cells) > 1]
     if not widths or (2 * len(widths) <= len(sample) and len(sample[0][1]) == 1):
-        return ()
-    return len(widths) + Counter(widths).most_common(1)[0][1], len(widths)
+        return 0
+    return len(widths) + Counter(widths).most_common(1)[0][1]
 
 
 def _header(sample: Sequence[Record]) -> Record:
     """The first row that is no title. A title is narrower than the table, and by much unless an
     empty line sets it apart."""
     width = median_high(extent(cells) for _, cells in sample)
-    for (line, cells), (following, _) in zip(sample, sample[1:], strict=False):
+    for (line, cells), (following, _) in pairwise(sample):
         is_comment = cells[0].startswith("# ") and len(cells) != len(sample[-1][1])
         is_narrow = 2 * extent(cells) <= width or (following > line + 1 and extent(cells) < width)
         if not (is_comment or is_narrow):

@@ -9,6 +9,8 @@ from relarium_migration.tabular.frames import measured
 
 _SPACERS = " '\u2019\u00a0\u202f\u2009"
 _MINUS = "\u2212"
+_BOOKKEEPERS_MINUS = r"^\((.*)\)$|^(.*)-$"
+_LABEL = r"^(\+[0-9 ]{8,}|\([0-9]+\)|[0-9]+-|[Ii]nf(inity)?)$"  # Telephone numbers, list marks.
 _DOUBLE_DIGITS = 15
 _DECIMAL_DIGITS = 38
 
@@ -19,7 +21,8 @@ def _pattern(mark: str, separator: str) -> str:
     if separator == ",":
         grouped += r"|[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}"  # As in India.
     digits = rf"(0|[1-9][0-9]*|{grouped})([{mark}][0-9]+)?|[{mark}][0-9]+"
-    return rf"^[-+{_MINUS}]?({digits})([eE][-+]?[0-9]{{1,3}})?$"
+    signed = rf"[-+{_MINUS}]?(({digits})([eE][-+]?[0-9]{{1,3}})?|[Ii]nf(inity)?)"
+    return rf"^({signed}|\(({digits})\)|({digits})-)$"
 
 
 NUMBER = {".": _pattern(".", ","), ",": _pattern(",", ".")}
@@ -41,19 +44,22 @@ def read_numbers(column: TextColumn, marks: list[str], usual: Collection[str]) -
         (mark,) = usual
     separators = f"[{_SPACERS}{',' if mark == '.' else '.'}]"
     plain = text.str.replace_all(separators, "").str.replace_many({mark: ".", _MINUS: "-"})
+    if column.all_match(rf"[{mark}]0$"):  # How pandas writes integers that have gaps.
+        plain = plain.str.strip_suffix(".0")
+    plain = plain.str.replace(_BOOKKEEPERS_MINUS, "-${1}${2}")
     double = plain.cast(pl.Float64, strict=False)
-    whole, scale, has_exponent, is_rounded, is_grouped, is_finite, is_dialled = measured(
+    whole, scale, has_exponent, is_rounded, is_grouped, fits, is_label = measured(
         column.rows,
         plain.str.extract("^[-+]?([0-9]*)").str.len_bytes().max(),
         plain.str.extract(r"\.([0-9]*)").str.len_bytes().max(),
-        plain.str.contains("[eE]").any(),
+        plain.str.contains("[eEf]").any(),
         _is_rounded(plain, double).any(),
         text.str.contains(separators).any(),
-        double.is_finite().all(),
-        text.str.contains(r"^\+[0-9 ]{8,}$").all(),
+        (double.is_finite() | plain.str.contains("f")).all(),
+        text.str.contains(_LABEL).all(),
     )
     scale = scale or 0
-    if is_dialled or not is_finite:
+    if is_label or not fits:
         return None
     remarks = ("Separators of thousands left out",) * is_grouped
     remarks += ("Read with a decimal comma",) * bool(scale and mark == ",")

@@ -23,9 +23,12 @@ from relarium_migration.tabular.types import is_text_type
 
 _NULL = ("\\N",)
 # Among text, any of these could be meant as it stands: NA is Namibia.
-_MISSING = ["na", "n/a", "#n/a", "<na>", "nan", "null", "none", "-", "\u2013", "\u2014", "?", "."]
+_MISSING = [
+    "na", "n/a", "<na>", "nan", "null", "none", "-", "\u2013", "\u2014", "?", ".",
+    "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
+]  # fmt: skip
 _SAMPLED_ROWS = 100
-_MOSTLY = 0.8
+_MOSTLY = 0.6
 
 
 def read_csv(path: Path, table: str, workshop: Workshop) -> pl.LazyFrame:
@@ -55,6 +58,9 @@ def _typed(cells: Cells, table: str, entry: TableEntry, notes: Notes) -> pl.Lazy
     filled = [column for column in columns.values() if column.first(pl.lit(True))]
     marks = {column.name: decimal_marks(column, entry.decimal) for column in filled}
     usual = {found[0] for found in marks.values() if len(found) == 1}
+    if cells.delimiter == "," and len(usual) > 1:  # Beside 1.5, "1,5" is more likely a list.
+        marks = {name: [mark for mark in found if mark == "."] for name, found in marks.items()}
+        usual = {"."}
     values = texts | {name: c.text for name, c in columns.items() if name.lower() in types}
     for column in filled:
         place = f"{table}.{column.name}"
@@ -63,6 +69,8 @@ def _typed(cells: Cells, table: str, entry: TableEntry, notes: Notes) -> pl.Lazy
             values[column.name] = reading.values
             for remark in reading.remarks:
                 notes.add(remark, place)
+            if measured(cells.rows, texts[column.name].count() > column.text.count())[0]:
+                notes.add("Marks of a missing value, such as NA, stored as NULL", place)
         elif column.name.lower() not in types and (found := _odd_one_out(column)):
             notes.add("Kept as text for a few values", f"{place} ({found[1]!r}, line {found[0]})")
     return cells.rows.select(column.alias(name) for name, column in values.items())
@@ -70,8 +78,7 @@ def _typed(cells: Cells, table: str, entry: TableEntry, notes: Notes) -> pl.Lazy
 
 def _usual_marks(column: TextColumn, usual: set[str], delimiter: str) -> set[str]:
     """Where commas divide cells and nothing says otherwise, 1.234 is what it is in plain CSV."""
-    is_plain = delimiter == "," and usual != {","} and len(usual) != 1
-    return {"."} if is_plain and column.all_match("^[^,]*$") else usual
+    return usual | {"."} if delimiter == "," and column.all_match("^[^,]*$") else usual
 
 
 def _reading(

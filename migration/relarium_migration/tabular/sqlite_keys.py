@@ -9,23 +9,26 @@ from relarium_migration.notes import Notes
 from relarium_migration.schema_file import KeyEntry, SchemaFile, TableEntry
 from relarium_migration.tabular.links import KEYS_LEFT_OUT, Link
 
+APPLICATION_ID = int.from_bytes(b"Rlrm")
+"""In a file's header, it says that the file's keys are complete, even if there are none."""
+
 Columns = Mapping[str, Mapping[str, str]]
 """By table, the declared type of each column."""
 
 
 def read_keys(database: sqlite3.Connection, tables: Columns, notes: Notes) -> SchemaFile:
-    """Empty if the file declares no key at all. Otherwise it has an entry for every table."""
+    """A file that declares no foreign key at all leaves what it does not declare to inference."""
     primary = {table: _primary_key(database, table) for table in tables}
     links = {table: _links(database, table) for table in tables}
-    if not any(primary.values()) and not any(links.values()):
-        return SchemaFile()
+    is_download = database.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID
+    is_complete = is_download or any(links.values())
     entries = {}
     for table, key in primary.items():
-        if key and _collides(database, table, key):
-            notes.add(KEYS_LEFT_OUT, f"the primary key of {table} (values differ only in type)")
-            key = ()
         resolved = (_resolved(link, tables, primary, notes) for link in links[table])
-        entries[table] = TableEntry(primary_key=key, foreign_keys=tuple(filter(None, resolved)))
+        entries[table] = TableEntry(
+            primary_key=_storable(database, table, key, notes) if key or is_complete else None,
+            foreign_keys=tuple(filter(None, resolved)) if is_complete else None,
+        )
     return SchemaFile(tables=entries)
 
 
@@ -34,8 +37,17 @@ def _primary_key(database: sqlite3.Connection, table: str) -> tuple[str, ...]:
     return tuple(name for (name,) in listed)
 
 
+def _storable(
+    database: sqlite3.Connection, table: str, key: tuple[str, ...], notes: Notes
+) -> tuple[str, ...]:
+    if key and _collides(database, table, key):
+        notes.add(KEYS_LEFT_OUT, f"the primary key of {table} (values differ only in type)")
+        return ()
+    return key
+
+
 def _collides(database: sqlite3.Connection, table: str, key: tuple[str, ...]) -> bool:
-    """Whether the key holds such as both 1 and '1', which a column of one type cannot tell apart."""
+    """Whether the key holds both 1 and '1', say, which a column of one type cannot tell apart."""
     kinds = (f"COUNT(DISTINCT typeof({quote(name)})) > 1" for name in key)
     if not database.execute(f"SELECT {' OR '.join(kinds)} FROM {quote(table)}").fetchone()[0]:
         return False
