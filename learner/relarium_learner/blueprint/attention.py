@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 
 from relarium_learner.blueprint.initialisation import identity_linear
 
@@ -19,6 +20,9 @@ class ColumnAttention(nn.Module):
 
     def attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """Each argument is [pairs, columns, channels] and projected. The result is not."""
-        parts = (queries, keys, values)
-        split = [torch.unflatten(part, -1, (self.heads, -1)).transpose(1, 2) for part in parts]
-        return nn.functional.scaled_dot_product_attention(*split).transpose(1, 2).flatten(2)
+
+        def split(rows: Tensor) -> Tensor:
+            return torch.unflatten(rows, -1, (self.heads, -1)).transpose(1, 2)
+
+        by_head = scaled_dot_product_attention(split(queries), split(keys), split(values))
+        return by_head.transpose(1, 2).flatten(2)
