@@ -25,9 +25,10 @@ from relarium.stack.provision import operating
 from relarium_migration.dump.compression import plain_name
 from relarium_migration.inference import infer_keys
 from relarium_migration.notes import Notes
-from relarium_migration.planning import name_of
 from relarium_migration.schema_file import SchemaFile
-from relarium_migration.source import Dump, Source, Workshop
+from relarium_migration.source import Source, Workshop
+from relarium_migration.sources.dumps import Dump
+from relarium_migration.sources.shelf import name_of
 from relarium_migration.staging import staging_area
 from relarium_migration.tabular.sqlite import Sqlite, is_sqlite_file
 

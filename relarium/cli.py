@@ -27,6 +27,7 @@ COMMANDS = {
     "up": Command(_STACK, "server", "Run MariaDB, the site and a learner until Ctrl-C."),
     "migrate": Command(_MIGRATION, "server", "Publish datasets of the manifest."),
     "add": Command(_MIGRATION, "server", "Publish a database of your own."),
+    "remove": Command(_MIGRATION, "server", "Remove a dataset, and keep its scores."),
     "token": Command(_STACK, "server", "Make submission tokens."),
     "train": Command(_LEARNER, "learner", "Train a model on a task and score it."),
     "learn": Command(_LEARNER, "learner", "Train and submit wherever a result is lacking."),

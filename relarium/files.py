@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from relarium.records import File
+
+
+@contextmanager
+def emptied(folder: Path) -> Iterator[Path]:
+    """A folder for scratch files. What a killed process left in it is cleared first."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @dataclass(frozen=True)

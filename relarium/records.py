@@ -26,6 +26,62 @@ class File(Frozen):
     size: int
 
 
+class Facts(Frozen):
+    """What CTU's search filters on, under the names that `meta.information` has there."""
+
+    row_max: int
+    null_count: int
+    column_count: int
+    geo_count: int
+    date_count: int
+    lob_count: int
+    string_count: int
+    numeric_count: int
+    primary_key_count: int
+    foreign_key_count: int
+    composite_foreign_key_count: int
+    self_referencing_table_count: int
+    has_loop: bool
+    target_table: str | None = None
+    target_column: str | None = None
+    target_id: str | None = None
+    target_timestamp: str | None = None
+    task: str | None = None
+    instance_count: int | None = None
+    class_count: int | None = None
+    majority_class_ratio: float | None = None
+
+
+class Reference(Frozen):
+    text: str
+    url: str
+
+
+class HistoricScore(Frozen):
+    """A score as it was entered on the CTU site, under its author's own protocol."""
+
+    target: str
+    algorithm: str
+    author: str
+    author_url: str
+    measure: str
+    value: str
+    note: str
+
+
+class History(Frozen):
+    """What the CTU repository recorded about a database."""
+
+    alternative_names: str = ""
+    is_primary_version: bool = True
+    is_hidden: bool = False
+    modifications: str = ""
+    licence_url: str = ""
+    source_url: str = ""
+    references: tuple[Reference, ...] = ()
+    scores: tuple[HistoricScore, ...] = ()
+
+
 class Dataset(About):
     name: str
     version: str
@@ -35,6 +91,8 @@ class Dataset(About):
     row_count: int
     size: int
     """Bytes in MariaDB, indexes included."""
+    facts: Facts
+    history: History | None = None
     tasks: tuple[str, ...] = ()
     files: tuple[File, ...] = ()
     notes: tuple[str, ...] = ()

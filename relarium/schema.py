@@ -30,6 +30,7 @@ class Column(Frozen):
     kind: Kind
     nullable: bool = True
     collation: str | None = None
+    generated: bool = False
     comment: str = ""
 
 
@@ -49,6 +50,8 @@ class Table(Frozen):
     primary_key: tuple[str, ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
     primary_key_inferred: bool = False
+    time: str | None = None
+    """The column that dates a row."""
     rows: int | None = None
 
     @property

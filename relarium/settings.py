@@ -26,6 +26,7 @@ class Settings(BaseSettings):
     sql_port: int = Field(DEFAULT_SQL_PORT, ge=1, le=65535, description="Port of guest SQL.")
     sql_host: str = Field("127.0.0.1", description="Host of guest SQL, as the site shows it.")
     guest_password: str = Field("ctu-relational", description="Public password of `guest`.")
+    guest_query_seconds: int = Field(60, ge=1, description="Longest wait for a guest's next row.")
     db_host: str | None = Field(None, description="MariaDB to use in place of a private one.")
     db_port: int = Field(3306, ge=1, le=65535, description="Port of that MariaDB.")
     max_upload_mb: int = Field(256, ge=1, description="Largest submission, in megabytes.")

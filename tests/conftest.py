@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 from hypothesis import settings
 
@@ -16,7 +14,7 @@ def site(tmp_path_factory):
     with site.up("--no-starter", "--no-learner"):
         site.add("shop", shop_dump(), "--target", "customers.tier", "--exclude", "customers.spend")
         yield site
-    shutil.rmtree(site.home)
+    site.erase()
 
 
 @pytest.fixture
@@ -24,4 +22,4 @@ def new_site(tmp_path):
     """A site of the test's own, not yet started."""
     site = Site(tmp_path / "a home")
     yield site
-    shutil.rmtree(site.home, ignore_errors=True)
+    site.erase()

@@ -2,7 +2,7 @@
 # ruff: noqa: E501
 
 ODD_DUMP = r"""
-SET sql_mode = 'ALLOW_INVALID_DATES';
+SET sql_mode = 'ALLOW_INVALID_DATES', foreign_key_checks = 0;
 CREATE TABLE `odd ``table`` 100%` (
   `a.b` int PRIMARY KEY, `2B` bigint unsigned, `příliš` varchar(20) CHARACTER SET latin2,
   `*` text COLLATE utf8mb4_bin, `^x$` decimal(30,12), huge decimal(50,2), f float, d double,

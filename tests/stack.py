@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,8 +17,11 @@ import pytest
 
 from relarium.catalogue.accounts import admin_url, guest_url
 from relarium.settings import Settings
-from relarium.sql.connect import connect, query
+from relarium.sql.connect import connect, query, quote
+from relarium.stack.mariadb import find_program
 from relarium.stack.ports import LOOPBACK, free_port
+from relarium_migration.pages import count_rows
+from relarium_migration.staging import base_tables
 
 ROOT = Path(__file__).parent.parent
 CORPUS = ROOT.parent / "shared" / "corpus"
@@ -89,6 +93,32 @@ class Site:
         path = self.home.parent / f"{name}.sql"
         path.write_bytes(sql if isinstance(sql, bytes) else sql.encode())
         return self.run("add", path, *options, check=check)
+
+    def erase(self):
+        """Free the disk. The logs stay."""
+        for folder in (self.settings.paths.mariadb, self.settings.paths.files):
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def plain_restore(self, database, sql, *options):
+        """Load a dump as anyone would, with the client, into a database that is no dataset."""
+        url = self.admin_url()
+        self.admin_sql(f"CREATE OR REPLACE DATABASE {database}")
+        login = [f"-h{url.host}", f"-P{url.port}", f"-u{url.username}"]
+        command = [find_program("mariadb"), "--no-defaults", *login, *options, database]
+        env = self.env | {"MYSQL_PWD": url.password, "LC_ALL": "C.UTF-8"}
+        done = subprocess.run(command, input=sql, env=env, capture_output=True)
+        assert done.returncode == 0, done.stderr
+
+    def checksums(self, database):
+        """The count of rows and the checksum of each table."""
+        with connect(self.admin_url(database)) as session:
+            return {
+                table: (
+                    count_rows(session, table),
+                    query(session, f"CHECKSUM TABLE {quote(table)}")[0][1],
+                )
+                for table in base_tables(session, database)
+            }
 
     @contextmanager
     def up(self, *options, env=None):

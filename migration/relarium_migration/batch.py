@@ -3,13 +3,15 @@
 import sys
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 
 import pymysql
 
 from relarium.errors import RelariumError, first_few
-from relarium.records import Dataset
 from relarium_migration.declaration import Declaration
+from relarium_migration.dump.errors import SeveralDatabasesError
+from relarium_migration.history import META, Heritage
 from relarium_migration.pipeline import Publisher
 from relarium_migration.source import Source
 
@@ -17,37 +19,58 @@ from relarium_migration.source import Source
 @dataclass(frozen=True)
 class Job:
     declaration: Declaration
-    source: Callable[[], Source]
-    """Called in the job's turn, since it may download or unpack."""
+    source: Source
 
 
-def run_jobs(publisher: Publisher, jobs: Sequence[Job]) -> None:
-    """Raises at the end if any job failed."""
-    failed, unchanged = [], 0
-    for job in jobs:
-        name, started = job.declaration.name, time.monotonic()
+@dataclass
+class Batch:
+    publisher: Publisher
+    heritage: dict[str, Heritage] = field(default_factory=dict)
+    _published: int = 0
+    _unchanged: int = 0
+    _failures: dict[str, str] = field(default_factory=dict)
+
+    def import_meta(self, source: Source) -> None:
+        def work() -> None:
+            self.heritage = self.publisher.import_meta(source)
+            scores = sum(len(heritage.history.scores) for heritage in self.heritage.values())
+            print(f"Imported {META}: {len(self.heritage)} descriptions, {scores} historic scores")
+
+        self._attempt(META, work, is_alone=False)
+
+    def run(self, jobs: Sequence[Job]) -> None:
+        """Raises at the end if anything failed."""
+        for job in jobs:
+            self._attempt(job.declaration.name, partial(self._publish, job), len(jobs) == 1)
+        failed = self._failures
+        summary = f"{self._published} published, {self._unchanged} unchanged, {len(failed)} failed"
+        if failed:
+            raise RelariumError(f"{summary}: {first_few(failed, 30)}.")
+        if len(jobs) > 1:
+            print(f"{summary}.")
+
+    def _attempt(self, name: str, work: Callable[[], None], is_alone: bool) -> None:
         try:
-            dataset = publisher.publish(job.declaration, job.source())
+            try:
+                work()
+            except SeveralDatabasesError:  # The source has divided its dump by now.
+                work()
         except (RelariumError, OSError, pymysql.MySQLError) as error:
             cause = f"MariaDB: {error.args[-1]}" if isinstance(error, pymysql.MySQLError) else error
-            if len(jobs) == 1:
-                raise RelariumError(f"{name} was not published: {cause}") from None
-            print(f"{name} was not published: {cause}", file=sys.stderr, flush=True)
-            failed.append(name)
-        else:
-            unchanged += dataset is None
-            print(_report(name, dataset, time.monotonic() - started), flush=True)
-    published = len(jobs) - len(failed) - unchanged
-    summary = f"{published} published, {unchanged} unchanged, {len(failed)} failed"
-    if failed:
-        raise RelariumError(f"{summary}: {first_few(failed, 30)}.")
-    if len(jobs) > 1:
-        print(f"{summary}.")
+            self._failures[name] = line = f"{name} failed: {cause}"
+            if is_alone:
+                raise RelariumError(line) from None
+            print(line, file=sys.stderr, flush=True)
 
-
-def _report(name: str, dataset: Dataset | None, seconds: float) -> str:
-    if dataset is None:
-        return f"{name} is unchanged."
-    tasks = f", task {', '.join(dataset.tasks)}" if dataset.tasks else ""
-    facts = f"{dataset.table_count} tables, {dataset.row_count:,} rows{tasks} ({seconds:.1f} s)"
-    return "\n  ".join([f"Published {name}: {facts}", *dataset.notes])
+    def _publish(self, job: Job) -> None:
+        name, started = job.declaration.name, time.monotonic()
+        dataset = self.publisher.publish(job.declaration, job.source)
+        if dataset is None:
+            self._unchanged += 1
+            print(f"{name} is unchanged.", flush=True)
+            return
+        self._published += 1
+        tasks = f", task {', '.join(dataset.tasks)}" if dataset.tasks else ""
+        size = f"{dataset.table_count} tables, {dataset.row_count:,} rows"
+        headline = f"Published {name}: {size}{tasks} ({time.monotonic() - started:.1f} s)"
+        print("\n  ".join([headline, *dataset.notes]), flush=True)

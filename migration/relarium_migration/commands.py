@@ -1,4 +1,4 @@
-"""The commands that publish datasets."""
+"""The commands that publish and remove datasets."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,15 +11,18 @@ from relarium.errors import RelariumError
 from relarium.home import shipped
 from relarium.records import About
 from relarium.settings import load_settings
+from relarium.sql.connect import parse_url
 from relarium.stack.provision import operating
 from relarium.task import TaskKind
-from relarium_migration.batch import Job, run_jobs
+from relarium_migration.batch import Batch, Job
 from relarium_migration.declaration import Declaration, check_name
+from relarium_migration.history import META
 from relarium_migration.manifest import STARTER, read_manifest
 from relarium_migration.pipeline import Publisher
-from relarium_migration.planning import manifest_jobs, name_of
-from relarium_migration.schema_file import SchemaFile, TaskEntry
-from relarium_migration.source import Dump
+from relarium_migration.planning import check_names, file_jobs, upstream_jobs
+from relarium_migration.schema_file import SchemaFile, TaskEntry, read_schema_file
+from relarium_migration.sources.located import Located
+from relarium_migration.sources.shelf import name_of, open_shelf
 
 
 @contextmanager
@@ -32,7 +35,17 @@ def _publisher() -> Iterator[Publisher]:
 
 def migrate(
     names: Annotated[list[str] | None, typer.Argument(help="By default, all to be had.")] = None,
-    dumps: Annotated[Path | None, typer.Option(exists=True, help="Folder of dumps.")] = None,
+    dumps: Annotated[
+        Path | None, typer.Option(exists=True, help="A folder or archive of dumps, or one dump.")
+    ] = None,
+    upstream: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            envvar="RELARIUM_UPSTREAM",
+            help="A server to mirror, as mysql://USER:PASSWORD@HOST:PORT.",
+        ),
+    ] = None,
     manifest: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="A manifest of your own.")
     ] = None,
@@ -43,18 +56,32 @@ def migrate(
         bool, typer.Option("--recover", help="Only finish a publication that was cut short.")
     ] = False,
 ) -> None:
-    """Publish datasets of the manifest."""
-    listings = read_manifest(manifest or shipped("dumps_manifest.csv"))
+    """Publish datasets of the manifest, from dumps or from another server."""
+    listings, names = read_manifest(manifest or shipped("dumps_manifest.csv")), names or []
     if starters:
         names = [name for name, row in listings.items() if row.source.startswith(STARTER)]
-    jobs = [] if recover else manifest_jobs(listings, names or [], dumps)
-    with _publisher() as publisher:
+    server = parse_url(upstream) if upstream and not starters else None
+    if server and dumps:
+        raise RelariumError("Give --dumps or --upstream, not both.")
+    if not server:
+        check_names(listings, names)
+    wanted = {*(names or listings), META}
+    with _publisher() as publisher, open_shelf(load_settings().paths.work, wanted) as shelf:
+        if recover:
+            return
+        batch = Batch(publisher)
+        if server:
+            jobs = upstream_jobs(batch, server, listings, names)
+        else:
+            jobs = file_jobs(batch, shelf, listings, names, dumps)
         known = publisher.known_names() if starters else set()
-        run_jobs(publisher, [job for job in jobs if job.declaration.name not in known])
+        batch.run([job for job in jobs if job.declaration.name not in known])
 
 
 def add(
-    path: Annotated[Path, typer.Argument(exists=True, help="A dump, plain or compressed.")],
+    path: Annotated[
+        Path, typer.Argument(exists=True, help="A dump, a SQLite file, or CSV or Parquet files.")
+    ],
     name: Annotated[str | None, typer.Option(help="By default, the file's name.")] = None,
     target: Annotated[
         str | None, typer.Option(metavar="TABLE.COLUMN", help="What the main task predicts.")
@@ -62,19 +89,44 @@ def add(
     kind: Annotated[
         TaskKind | None, typer.Option(help="By default, the target's values decide.")
     ] = None,
+    time: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="What dates the target table's rows.")
+    ] = None,
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="TABLE[.COLUMN]", help="Hide this from models.")
     ] = None,
+    schema: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="A TOML file of keys, types and tasks."),
+    ] = None,
 ) -> None:
     """Publish a database of your own. Adding a name again makes a new version of that dataset."""
-    if target is None and (kind or exclude):
-        raise RelariumError("--kind and --exclude describe a task, so they need --target.")
+    if target is None and (kind or time or exclude):
+        raise RelariumError("--kind, --time and --exclude describe a task, so they need --target.")
     name = check_name(name or name_of(path))
-    tasks = (
-        {"main": TaskEntry(target=target, kind=kind, exclude=tuple(exclude or ()))}
-        if target
-        else {}
-    )
-    declaration = Declaration(name=name, about=About(title=name), extras=SchemaFile(tasks=tasks))
+    with _publisher() as publisher, open_shelf(load_settings().paths.work, [name]) as shelf:
+        schema = schema or shelf.schema_file(path)
+        extras = read_schema_file(schema) if schema else SchemaFile()
+        if target is not None:
+            main = TaskEntry(target=target, kind=kind, exclude=tuple(exclude or ()))
+            extras = extras.model_copy(update={"tasks": {**extras.tasks, "main": main}})
+        earlier = publisher.published().get(name)
+        about = About(**dict(earlier)) if earlier else About(title=name)
+        declaration = Declaration(
+            name=name, about=about, extras=extras, time=time, infers_keys=True
+        )
+        Batch(publisher).run([Job(declaration, Located(shelf, name, path))])
+
+
+def remove(
+    name: Annotated[str, typer.Argument(help="The dataset.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Remove a dataset's tables and downloads. Its scores stay."""
     with _publisher() as publisher:
-        run_jobs(publisher, [Job(declaration, lambda: Dump(path))])
+        dataset = publisher.find(name)
+        if not yes:
+            size = f"{dataset.table_count} tables, {dataset.row_count:,} rows"
+            typer.confirm(f"Remove {name} ({size}) and its downloads? Its scores stay.", abort=True)
+        publisher.remove(name)
+    print(f"Removed {name}.")

@@ -18,10 +18,12 @@ class Declaration(Frozen):
     """The column of the main task's table that dates its rows."""
     needs_tasks: bool = True
     """Whether a task that does not fit the data fails the dataset, or is only left out."""
+    infers_keys: bool = False
+    """Whether keys are proposed for a dump that declares no foreign key."""
 
 
-def is_reserved(name: str) -> bool:
-    return _RESERVED.fullmatch(name) is not None
+def is_valid_name(name: str) -> bool:
+    return bool(re.fullmatch(NAME_PATTERN, name)) and not _RESERVED.fullmatch(name)
 
 
 def check_name(name: str) -> str:
@@ -30,6 +32,6 @@ def check_name(name: str) -> str:
             f"{name!r} cannot name a dataset: use up to 64 letters, digits, _ and -, "
             "starting with a letter or digit."
         )
-    if is_reserved(name):
+    if not is_valid_name(name):
         raise RelariumError(f"{name!r} cannot name a dataset: the server uses that name itself.")
     return name

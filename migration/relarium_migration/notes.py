@@ -13,4 +13,4 @@ class Notes:
         self._subjects[what][subject] = None
 
     def lines(self) -> tuple[str, ...]:
-        return tuple(f"{what}: {first_few(names, 20)}" for what, names in self._subjects.items())
+        return tuple(f"{what}: {first_few(names, 200)}" for what, names in self._subjects.items())

@@ -1,39 +1,39 @@
-"""From a source to a published dataset: load, survey, bind the tasks, swap in."""
+"""Publishes, describes and removes datasets, one change at a time."""
 
 import hashlib
-import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
-from pathlib import Path
+from dataclasses import replace
+from typing import Any
 
-from sqlalchemy import URL, select
+from sqlalchemy import Select, select
 
 from relarium.catalogue import tables
 from relarium.catalogue.accounts import admin_url
-from relarium.errors import RelariumError
-from relarium.files import FileStore
+from relarium.errors import RelariumError, unknown
+from relarium.files import FileStore, emptied
 from relarium.locks import lock_file, locked, try_lock
-from relarium.records import DIAGRAM, Dataset
+from relarium.records import Dataset
 from relarium.settings import Settings
-from relarium.sql.connect import connect
-from relarium.sql.reflect import reflect
+from relarium.sql.connect import connect, query
 from relarium.task import Task
+from relarium_migration.cataloguing import description_statements, upsert
 from relarium_migration.declaration import Declaration
-from relarium_migration.diagram import draw
+from relarium_migration.history import META, Heritage, read_heritage
 from relarium_migration.notes import Notes
-from relarium_migration.publication import Publication, complete_intents, publish
-from relarium_migration.schema_file import TaskEntry
+from relarium_migration.preparation import prepare
+from relarium_migration.progress import progress_of
+from relarium_migration.publication import complete_intents, publish, withdraw
+from relarium_migration.schema_file import SchemaFile, TaskEntry
 from relarium_migration.source import Source, Workshop
 from relarium_migration.staging import base_tables, clear_staging, staging_area
-from relarium_migration.survey import survey
-from relarium_migration.tasks import TaskBinder
-from relarium_migration.tidy import tidy
+
+_DATASETS = tables.datasets.c
 
 
 class Publisher:
-    """Publications take turns, under a lock, since they share one staging database."""
+    """Changes take turns, under a lock, since they share one staging database."""
 
     def __init__(self, settings: Settings) -> None:
         self._admin = admin_url(settings)
@@ -46,51 +46,102 @@ class Publisher:
         """Finish or clear what a killed migration left, unless a live one is at work."""
         with lock_file(self._lock) as file:
             if try_lock(file):
-                complete_intents(self._admin)
-                with connect(self._admin) as session:
-                    clear_staging(session)
+                self._clear()
 
     def known_names(self) -> set[str]:
         """Every dataset that was ever published here, removed or not."""
-        with self._catalogue.connect() as connection:
-            return set(connection.scalars(select(tables.datasets.c.name)))
+        return set(self._values(select(_DATASETS.name)))
+
+    def published(self) -> dict[str, Dataset]:
+        records = self._values(select(_DATASETS.record).where(~_DATASETS.removed))
+        return {record["name"]: Dataset.model_validate(record) for record in records}
 
     def publish(self, declaration: Declaration, source: Source) -> Dataset | None:
         """None if this very source and declaration are published already."""
+        name = declaration.name
+        if heritage := self._heritage(name):
+            declaration = heritage.complete(declaration)
         text = source.digest() + declaration.model_dump_json()
         recipe = hashlib.sha256(text.encode()).hexdigest()
         with self._turn():
-            if self._is_current(declaration.name, recipe):
+            if self._is_current(name, recipe):
                 return None
-            with staging_area(self._admin) as url, self._scratch_folder() as folder:
-                workshop = Workshop(url, folder, declaration.extras, Notes())
-                source.load(workshop)
-                publication = self._prepare(declaration, url, workshop.notes, recipe)
+            with self._workshop(name, declaration.extras) as workshop:
+                earlier = self._earlier_tasks(name)
+                publication = prepare(declaration, source, workshop, self._store, earlier, recipe)
+            if heritage:
+                publication = replace(publication, dataset=heritage.describe(publication.dataset))
             publish(self._admin, publication)
         return publication.dataset
+
+    def import_meta(self, source: Source) -> dict[str, Heritage]:
+        """Keep what CTU's `meta` database says, and apply it to the datasets that are here."""
+        with self._turn():
+            with self._workshop(META, SchemaFile()) as workshop:
+                source.load(workshop)
+                found = read_heritage(workshop.url)
+            published = self.published()
+            with connect(self._admin) as session:
+                clear_staging(session)
+                session.begin()
+                for name, heritage in found.items():
+                    record = heritage.model_dump_json()
+                    statements = [upsert(session, tables.heritage, name=name, record=record)]
+                    if name in published:
+                        described = heritage.describe(published[name])
+                        statements += description_statements(session, described)
+                    for statement in statements:
+                        query(session, statement)
+                session.commit()
+        return found
+
+    def find(self, name: str) -> Dataset:
+        published = self.published()
+        if name not in published:
+            raise unknown("dataset", name, published)
+        return published[name]
+
+    def remove(self, name: str) -> None:
+        files = tables.files.c
+        with self._turn():
+            self.find(name)
+            its_files = self._values(select(files.sha256).where(files.dataset == name))
+            withdraw(self._admin, name)
+            for sha256 in set(its_files) - set(self._values(select(files.sha256))):
+                self._store.path(sha256).unlink(missing_ok=True)
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
         with locked(self._lock, lambda: print("Waiting for another migration…", file=sys.stderr)):
-            complete_intents(self._admin)
+            self._clear()
             yield
 
+    def _clear(self) -> None:
+        complete_intents(self._admin)
+        with connect(self._admin) as session:
+            clear_staging(session)
+
     @contextmanager
-    def _scratch_folder(self) -> Iterator[Path]:
-        shutil.rmtree(self._scratch, ignore_errors=True)
-        self._scratch.mkdir(parents=True)
-        try:
-            yield self._scratch
-        finally:
-            shutil.rmtree(self._scratch, ignore_errors=True)
+    def _workshop(self, name: str, extras: SchemaFile) -> Iterator[Workshop]:
+        with (
+            progress_of(name) as progress,
+            staging_area(self._admin) as url,
+            emptied(self._scratch) as folder,
+        ):
+            yield Workshop(url, folder, extras, Notes(), progress)
+
+    def _values(self, statement: Select[Any]) -> list[Any]:
+        with self._catalogue.connect() as connection:
+            return list(connection.scalars(statement))
+
+    def _heritage(self, name: str) -> Heritage | None:
+        found = self._values(select(tables.heritage.c.record).where(tables.heritage.c.name == name))
+        return Heritage.model_validate(found[0]) if found else None
 
     def _is_current(self, name: str, recipe: str) -> bool:
-        columns = tables.datasets.c
-        with self._catalogue.connect() as connection:
-            known = select(columns.recipe, columns.removed).where(columns.name == name)
-            row = connection.execute(known).first()
-        if row is not None:
-            return bool(row.recipe == recipe and not row.removed)
+        own = select(_DATASETS.recipe).where(_DATASETS.name == name, ~_DATASETS.removed)
+        if recipes := self._values(own):
+            return recipe in recipes
         with connect(self._admin) as session:
             if base_tables(session, name):
                 raise RelariumError(
@@ -106,36 +157,9 @@ class Publisher:
             versions.board == boards.name,
             versions.version == boards.version,
         )
-        with self._catalogue.connect() as connection:
-            tasks = map(Task.model_validate, connection.scalars(current).all())
         return {
             task.name: TaskEntry(
                 target=str(task.target), kind=task.kind, exclude=tuple(map(str, task.hidden))
             )
-            for task in tasks
+            for task in map(Task.model_validate, self._values(current))
         }
-
-    def _prepare(
-        self, declaration: Declaration, url: URL, notes: Notes, recipe: str
-    ) -> Publication:
-        views = tidy(url, notes)
-        schema = reflect(url).model_copy(update={"views": tuple(sorted(v.name for v in views))})
-        if not schema.tables:
-            raise RelariumError("the source holds no table.")
-        found = survey(url, schema)
-        binder = TaskBinder(url, found.schema, found.data_hash, self._store)
-        tasks = binder.bind_all(declaration, self._earlier_tasks(declaration.name), notes)
-        diagram = draw(found.schema, tasks[0].task.target if tasks else None)
-        dataset = Dataset(
-            **dict(declaration.about),
-            name=declaration.name,
-            version=found.data_hash,
-            published_at=datetime.now(UTC).replace(microsecond=0),
-            table_count=len(schema.tables),
-            row_count=sum(table.rows or 0 for table in found.schema.tables),
-            size=found.size,
-            tasks=tuple(files.task.name for files in tasks),
-            files=(self._store.put(DIAGRAM, diagram),),
-            notes=notes.lines(),
-        )
-        return Publication(dataset, found.schema, recipe, views, tasks)

@@ -6,23 +6,18 @@ process dies. If the server itself dies in between, the next start runs the inte
 """
 
 import json
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 import pymysql
-from sqlalchemy import URL, Table
+from sqlalchemy import URL
 
 from relarium.catalogue import tables
-from relarium.catalogue.accounts import GUEST
+from relarium.catalogue.accounts import GUEST, GUEST_RIGHTS
 from relarium.catalogue.tables import CATALOGUE
 from relarium.errors import RelariumError
-from relarium.records import Dataset, File
-from relarium.schema import Schema
 from relarium.sql.connect import Session, connect, query, quote, quote_list
-from relarium.task import Task
+from relarium_migration.cataloguing import Publication, publication_statements, removal_statements
 from relarium_migration.staging import STAGING, base_tables, drop_database, grant_pattern
-from relarium_migration.tidy import View
 
 _RETIRED = "relarium_retired"
 _INTENTS = quote(CATALOGUE, tables.intents.name)
@@ -30,34 +25,31 @@ _LOCK_WAIT_TIMEOUT = 1205
 _ATTEMPTS = 8
 
 
-@dataclass(frozen=True)
-class TaskFiles:
-    task: Task
-    folds: File
-    answers: File
-
-
-@dataclass(frozen=True)
-class Publication:
-    dataset: Dataset
-    schema: Schema
-    recipe: str
-    views: Sequence[View]
-    tasks: Sequence[TaskFiles]
-
-
 def publish(admin: URL, publication: Publication) -> None:
     """Make the tables in the staging database the dataset's."""
+    name = publication.dataset.name
     with connect(admin) as session:
-        name = publication.dataset.name
-        statements = [
-            *(view.definition for view in publication.views),
-            f"GRANT SELECT, SHOW VIEW, LOCK TABLES ON {grant_pattern(name)}.* TO {GUEST}",
-            "START TRANSACTION",
-            *_catalogue_statements(session, publication),
-        ]
-        query(session, f"INSERT INTO {_INTENTS} VALUES (%s, %s)", name, json.dumps(statements))
+        views = [view.definition for view in publication.views]
+        recording = publication_statements(session, publication)
+        _intend(session, name, [*views, _grant(name), "START TRANSACTION", *recording])
     complete_intents(admin)
+
+
+def withdraw(admin: URL, name: str) -> None:
+    revoke = f"REVOKE ALL ON {grant_pattern(name)}.* FROM {GUEST}"
+    with connect(admin) as session:
+        # A REVOKE fails where there is no grant, as there would be none on a second run.
+        dropping = [f"DROP DATABASE {quote(name)}", _grant(name), revoke]
+        _intend(session, name, [*dropping, "START TRANSACTION", *removal_statements(session, name)])
+    complete_intents(admin)
+
+
+def _grant(name: str) -> str:
+    return f"GRANT {GUEST_RIGHTS} ON {grant_pattern(name)}.* TO {GUEST}"
+
+
+def _intend(session: Session, name: str, statements: list[str]) -> None:
+    query(session, f"INSERT INTO {_INTENTS} VALUES (%s, %s)", name, json.dumps(statements))
 
 
 def complete_intents(admin: URL) -> None:
@@ -120,51 +112,3 @@ def _end_blockers(session: Session, name: str, attempt: int) -> None:
     for (number,) in suspects:
         with suppress(pymysql.OperationalError):
             query(session, f"KILL CONNECTION {number}")
-
-
-def _catalogue_statements(session: Session, publication: Publication) -> list[str]:
-    dataset = publication.dataset
-    boards = quote(CATALOGUE, tables.boards.name)
-    statements = [
-        _upsert(
-            session,
-            tables.datasets,
-            name=dataset.name,
-            record=dataset.model_dump_json(),
-            schema=publication.schema.model_dump_json(),
-            recipe=publication.recipe,
-            removed=False,
-        ),
-        f"UPDATE {boards} SET open = FALSE WHERE dataset = {session.escape(dataset.name)}",
-    ]
-    for files in publication.tasks:
-        task = files.task
-        statements += [
-            _upsert(
-                session,
-                tables.boards,
-                name=task.board,
-                dataset=dataset.name,
-                version=task.version,
-                open=True,
-            ),
-            _upsert(
-                session,
-                tables.board_versions,
-                board=task.board,
-                version=task.version,
-                definition=task.model_dump_json(),
-                folds_sha256=files.folds.sha256,
-                answers_sha256=files.answers.sha256,
-                created_at=dataset.published_at.replace(tzinfo=None),
-            ),
-        ]
-    return statements
-
-
-def _upsert(session: Session, table: Table, /, **row: object) -> str:
-    updates = ", ".join(f"{quote(c)} = VALUE({quote(c)})" for c in row if c != "created_at")
-    return (
-        f"INSERT INTO {quote(table.schema or CATALOGUE, table.name)} ({quote_list(row)})"
-        f" VALUES {session.escape(tuple(row.values()))} ON DUPLICATE KEY UPDATE {updates}"
-    )

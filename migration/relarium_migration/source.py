@@ -7,9 +7,8 @@ from typing import Protocol
 
 from sqlalchemy import URL
 
-from relarium_migration.dump.compression import decompressed
-from relarium_migration.dump.restore import restore_dump
 from relarium_migration.notes import Notes
+from relarium_migration.progress import Progress
 from relarium_migration.schema_file import SchemaFile
 
 
@@ -23,6 +22,7 @@ class Workshop:
     """For scratch files."""
     extras: SchemaFile
     notes: Notes
+    progress: Progress = lambda _: None
 
 
 class Source(Protocol):
@@ -36,15 +36,3 @@ class Source(Protocol):
 def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@dataclass(frozen=True)
-class Dump:
-    path: Path
-
-    def digest(self) -> str:
-        return file_sha256(self.path)
-
-    def load(self, workshop: Workshop) -> None:
-        with self.path.open("rb") as file, decompressed(self.path, file) as stream:
-            restore_dump(workshop.url, stream, workshop.notes)

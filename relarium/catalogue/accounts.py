@@ -11,6 +11,8 @@ from relarium.sql.connect import sql_url
 ADMIN = "root"
 SITE = "relarium_site"
 GUEST = "guest"
+# Reflection needs SHOW VIEW, and a default `mariadb-dump` needs LOCK TABLES.
+GUEST_RIGHTS = "SELECT, SHOW VIEW, LOCK TABLES"
 
 
 def admin_url(settings: Settings) -> URL:

@@ -9,11 +9,13 @@ from sqlalchemy import (
     Boolean,
     Column,
     DateTime,
+    Double,
     Engine,
     ForeignKeyConstraint,
     MetaData,
     String,
     Table,
+    Text,
     create_engine,
 )
 
@@ -34,6 +36,22 @@ datasets = _table(
     Column("schema", JSON, nullable=False),  # relarium.schema.Schema
     Column("recipe", String(64), nullable=False),  # A hash of all that the publication came from.
     Column("removed", Boolean, nullable=False, default=False),
+)
+
+# Every file that a dataset has had, so that an address with a checksum keeps working.
+files = _table(
+    "files",
+    Column("dataset", String(64), primary_key=True),
+    Column("name", String(160), primary_key=True),
+    Column("sha256", String(64), primary_key=True),
+    Column("size", BigInteger, nullable=False),
+)
+
+# What CTU's `meta` database says about a database, whether or not it is published here.
+heritage = _table(
+    "heritage",
+    Column("name", String(255), primary_key=True),
+    Column("record", JSON, nullable=False),
 )
 
 # A board need not belong to a dataset: a benchmark that spans databases has one too.
@@ -91,6 +109,31 @@ intents = _table(
     "intents",
     Column("dataset", String(64), primary_key=True),
     Column("publication", JSON, nullable=False),
+)
+
+
+def _columns(kind: Any, names: str) -> list[Column[Any]]:
+    return [Column(name, kind) for name in names.split()]
+
+
+# The one table that guests see, with the columns that it has at CTU.
+information = Table(
+    "information",
+    metadata,
+    Column("database_name", String(64, collation="utf8mb4_nopad_bin"), primary_key=True),
+    Column("dataset_name", Text),
+    *_columns(Boolean, "is_primary_version is_hidden is_artificial"),
+    *_columns(Text, "domain description alternative_names"),
+    Column("database_size", Double),  # Megabytes.
+    *_columns(BigInteger, "table_count row_count row_max null_count column_count geo_count"),
+    *_columns(BigInteger, "date_count lob_count string_count numeric_count primary_key_count"),
+    *_columns(BigInteger, "foreign_key_count composite_foreign_key_count"),
+    Column("self_referencing_table_count", BigInteger),
+    Column("has_loop", Boolean),
+    *_columns(Text, "target_table target_column target_id target_timestamp task"),
+    *_columns(BigInteger, "instance_count class_count"),
+    Column("majority_class_ratio", Double),
+    schema="meta",
 )
 
 

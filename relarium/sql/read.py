@@ -56,7 +56,10 @@ def read_query(url: URL, columns: Sequence[Column], rest: str) -> pl.DataFrame:
             return_type="arrow",
             pre_execution_query="SET time_zone = '+00:00'",
         )
-    except RuntimeError as error:
+    except BaseException as error:
+        # A dropped connection can make connectorx panic, which is no `Exception`.
+        if not isinstance(error, RuntimeError) and type(error).__name__ != "PanicException":
+            raise
         raise DatabaseError(f"Cannot read {url.database} at {url.host}: {error}") from None
     return pl.DataFrame(
         _typed(pl.Series(values), column)
@@ -82,7 +85,9 @@ def _selected(column: Column) -> str:
             return f"CAST({name} AS SIGNED)"
         case Kind.TEXT:
             return f"CONVERT({name} USING utf8mb4)"
-        case Kind.FLOAT | Kind.BINARY:
+        case Kind.BINARY:
+            return f"CAST({name} AS BINARY)"
+        case Kind.FLOAT:
             return name
 
 

@@ -32,7 +32,7 @@ def reflect(url: URL) -> Schema:
         described = query(
             session,
             "SELECT table_name, column_name, column_type, data_type, is_nullable, collation_name,"
-            " column_comment FROM information_schema.columns WHERE table_schema = %s"
+            " extra, column_comment FROM information_schema.columns WHERE table_schema = %s"
             " ORDER BY ordinal_position",
             url.database,
         )
@@ -46,7 +46,7 @@ def reflect(url: URL) -> Schema:
         )
 
     columns: dict[str, list[Column]] = defaultdict(list)
-    for table, name, sql_type, base_type, nullable, collation, comment in described:
+    for table, name, sql_type, base_type, nullable, collation, extra, comment in described:
         columns[table].append(
             Column(
                 name=name,
@@ -54,6 +54,7 @@ def reflect(url: URL) -> Schema:
                 kind=_KINDS.get(base_type, Kind.TEXT),
                 nullable=nullable == "YES",
                 collation=collation,
+                generated=extra.startswith(("VIRTUAL", "STORED")),
                 comment=comment,
             )
         )

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from relarium.catalogue.accounts import GUEST, SITE, admin_url, site_url
-from relarium.catalogue.tables import CATALOGUE, entries, metadata, open_catalogue
+from relarium.catalogue.accounts import GUEST, GUEST_RIGHTS, SITE, admin_url, site_url
+from relarium.catalogue.tables import CATALOGUE, entries, information, metadata, open_catalogue
 from relarium.catalogue.tokens import admit_learner
 from relarium.errors import RelariumError
 from relarium.locks import locked
@@ -13,6 +13,7 @@ from relarium.sql.connect import Session, connect, query
 from relarium.stack.mariadb import private_server
 from relarium.stack.ports import LOOPBACK
 from relarium.stack.secrets import make_secrets
+from relarium.stack.watchdog import install_watchdog
 
 GUEST_CONNECTIONS = 100
 
@@ -40,7 +41,8 @@ def _provision(settings: Settings, sets_guest: bool) -> None:
                 f"MariaDB at {admin.host}:{admin.port} is not read-only, so guests could lock it. "
                 "Start it with migration/mariadb.cnf."
             )
-        query(session, f"CREATE DATABASE IF NOT EXISTS {CATALOGUE}")
+        for database in (CATALOGUE, information.schema):
+            query(session, f"CREATE DATABASE IF NOT EXISTS {database}")
         catalogue = open_catalogue(admin)
         with catalogue.begin() as connection:
             metadata.create_all(connection)
@@ -64,3 +66,5 @@ def _admit_guest(session: Session, settings: Settings) -> None:
         f" WITH MAX_USER_CONNECTIONS {GUEST_CONNECTIONS}",
         settings.guest_password,
     )
+    query(session, f"GRANT {GUEST_RIGHTS} ON {information.schema}.* TO {GUEST}")
+    install_watchdog(session, settings.guest_query_seconds)

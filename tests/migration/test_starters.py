@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from relarium.schema import Kind, Schema
@@ -11,7 +9,7 @@ def started(tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("starters") / "home")
     with site.up("--no-learner"):
         yield site
-    shutil.rmtree(site.home)
+    site.erase()
 
 
 def test_a_new_site_serves_three_starters_with_keys_credit_and_a_task(started):

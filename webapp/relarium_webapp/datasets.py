@@ -4,8 +4,8 @@ from typing import Any
 
 from sqlalchemy import Column, select
 
-from relarium.catalogue.tables import datasets
-from relarium.errors import unknown
+from relarium.catalogue.tables import datasets, files
+from relarium.errors import NotFoundError, unknown
 from relarium.records import Dataset, File
 from relarium.schema import Schema
 from relarium_webapp.site import Site
@@ -38,11 +38,17 @@ def find_schema(site: Site, name: str) -> Schema:
     return Schema.model_validate(_cell(site, name, datasets.c.schema))
 
 
-def find_file(site: Site, dataset: str, name: str) -> File:
-    files = {file.name: file for file in find_dataset(site, dataset).files}
-    if name not in files:
-        raise unknown(f"file of {dataset}", name, files)
-    return files[name]
+def find_file(site: Site, dataset: str, name: str, sha256: str | None) -> File:
+    """With a checksum, that very file, though the dataset has changed since."""
+    if sha256 is not None:
+        named = (files.c.dataset == dataset, files.c.name == name, files.c.sha256 == sha256)
+        if rows := site.read(select(files).where(*named)):
+            return File.model_validate(dict(rows[0]))
+        raise NotFoundError(f"{dataset} has had no file {name} with that checksum.")
+    current = {file.name: file for file in find_dataset(site, dataset).files}
+    if name not in current:
+        raise unknown(f"file of {dataset}", name, current)
+    return current[name]
 
 
 def _cell(site: Site, name: str, column: Column[Any]) -> Any:

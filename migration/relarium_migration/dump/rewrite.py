@@ -167,7 +167,9 @@ class Rewriter:
             if _GLOBAL.search(render(tokens)):
                 return None
         action, tokens = self._classify(statement, command, tokens)
-        return Step(action, replace(statement, text=render(tokens)), name)
+        return Step(
+            action, replace(statement, text=render(tokens)), name * (verb not in ("SELECT", "DO"))
+        )
 
     def _classify(
         self, statement: Statement, command: Command, tokens: list[Token]

@@ -50,7 +50,9 @@ def execute(
             continue
         place = _PLACE.search(message)
         if place and code == _TRUNCATED and level == "Note":
-            notes.add("Values rounded to fit their column", f"{table}.{place['column']}")
+            notes.add(
+                "Values that their column rounds, or trims of spaces", f"{table}.{place['column']}"
+            )
             continue
         row = int(place["row"]) if place else _failing_row(session, number)
         if place and code == _TRUNCATED:

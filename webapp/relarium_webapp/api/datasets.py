@@ -27,5 +27,7 @@ def schema(site: CurrentSite, name: str) -> Schema:
 
 
 @router.get("/{name}/files/{file}")
-def file(request: Request, site: CurrentSite, name: str, file: str) -> Response:
-    return send_file(request, site, file, find_file(site, name, file).sha256)
+def file(
+    request: Request, site: CurrentSite, name: str, file: str, sha256: str | None = None
+) -> Response:
+    return send_file(request, site, file, find_file(site, name, file, sha256).sha256)

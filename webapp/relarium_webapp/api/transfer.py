@@ -15,7 +15,7 @@ from relarium_webapp.site import Site
 
 MEGABYTE = 1_000_000
 
-_MEDIA_TYPES = {"svg": "image/svg+xml", "csv": "text/csv"}
+_MEDIA_TYPES = {"svg": "image/svg+xml", "csv": "text/csv", "json": "application/json"}
 
 
 @asynccontextmanager

@@ -1,0 +1,134 @@
+"""The statements that record a publication or a removal in the catalogue.
+
+They are text, so that they can be stored in an intent and sent along with the swap.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Table
+
+from relarium.catalogue import tables
+from relarium.catalogue.tables import CATALOGUE
+from relarium.records import Dataset, File, History
+from relarium.schema import Schema
+from relarium.sql.connect import Session, quote, quote_list
+from relarium.task import Task
+from relarium_migration.tidy import View
+
+
+@dataclass(frozen=True)
+class TaskFiles:
+    task: Task
+    folds: File
+    answers: File
+    majority_share: float | None
+    """Of the most frequent class."""
+
+
+@dataclass(frozen=True)
+class Publication:
+    dataset: Dataset
+    schema: Schema
+    recipe: str
+    views: Sequence[View]
+    tasks: Sequence[TaskFiles]
+
+
+def publication_statements(session: Session, publication: Publication) -> list[str]:
+    dataset = publication.dataset
+    record = {"record": dataset.model_dump_json(), "schema": publication.schema.model_dump_json()}
+    statements = [
+        upsert(
+            session,
+            tables.datasets,
+            name=dataset.name,
+            recipe=publication.recipe,
+            removed=False,
+            **record,
+        ),
+        *(
+            upsert(session, tables.files, dataset=dataset.name, **dict(file))
+            for file in dataset.files
+        ),
+        _information(session, dataset),
+        _close_boards(session, dataset.name),
+    ]
+    for files in publication.tasks:
+        task = files.task
+        statements += [
+            upsert(
+                session,
+                tables.boards,
+                name=task.board,
+                dataset=dataset.name,
+                version=task.version,
+                open=True,
+            ),
+            upsert(
+                session,
+                tables.board_versions,
+                board=task.board,
+                version=task.version,
+                definition=task.model_dump_json(),
+                folds_sha256=files.folds.sha256,
+                answers_sha256=files.answers.sha256,
+                created_at=dataset.published_at.replace(tzinfo=None),
+            ),
+        ]
+    return statements
+
+
+def description_statements(session: Session, dataset: Dataset) -> list[str]:
+    record, name = session.escape(dataset.model_dump_json()), session.escape(dataset.name)
+    return [
+        f"UPDATE {_name(tables.datasets)} SET record = {record} WHERE name = {name}",
+        _information(session, dataset),
+    ]
+
+
+def removal_statements(session: Session, dataset: str) -> list[str]:
+    """Its boards close, and keep their entries."""
+    name = session.escape(dataset)
+    return [
+        f"UPDATE {_name(tables.datasets)} SET removed = TRUE WHERE name = {name}",
+        f"DELETE FROM {_name(tables.files)} WHERE dataset = {name}",
+        f"DELETE FROM {_name(tables.information)} WHERE database_name = {name}",
+        _close_boards(session, dataset),
+    ]
+
+
+def upsert(session: Session, table: Table, /, **row: object) -> str:
+    updates = ", ".join(f"{quote(c)} = VALUE({quote(c)})" for c in row if c != "created_at")
+    return (
+        f"INSERT INTO {_name(table)} ({quote_list(row)})"
+        f" VALUES {session.escape(tuple(row.values()))} ON DUPLICATE KEY UPDATE {updates}"
+    )
+
+
+def _name(table: Table) -> str:
+    return quote(table.schema or CATALOGUE, table.name)
+
+
+def _close_boards(session: Session, dataset: str) -> str:
+    return f"UPDATE {_name(tables.boards)} SET open = 0 WHERE dataset = {session.escape(dataset)}"
+
+
+def _information(session: Session, dataset: Dataset) -> str:
+    history = dataset.history or History()
+    return upsert(
+        session,
+        tables.information,
+        database_name=dataset.name,
+        dataset_name=dataset.title,
+        is_primary_version=history.is_primary_version,
+        is_hidden=False,
+        is_artificial=dataset.synthetic,
+        domain=dataset.domain or None,
+        description=dataset.description or None,
+        alternative_names=history.alternative_names or None,
+        database_size=round(dataset.size / 2**20, 3),
+        table_count=dataset.table_count,
+        row_count=dataset.row_count,
+        **dict(dataset.facts),
+    )

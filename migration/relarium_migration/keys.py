@@ -1,0 +1,79 @@
+"""Lays keys over a reflected schema. A dump's own tables are never altered for them."""
+
+from relarium.errors import RelariumError
+from relarium.schema import ForeignKey, Schema, Table
+from relarium_migration.notes import Notes
+from relarium_migration.schema_file import KeyEntry, SchemaFile, TableEntry
+
+
+def with_keys(schema: Schema, keys: SchemaFile) -> Schema:
+    """What `keys` says of a table replaces what the schema says."""
+    for name in keys.tables:
+        schema.table(name)
+
+    def with_primary_key(table: Table, entry: TableEntry) -> Table:
+        for name in (*(entry.primary_key or ()), *filter(None, [entry.time])):
+            table.column(name)
+        update: dict[str, object] = {"time": entry.time or table.time}
+        if entry.primary_key is not None:
+            update["primary_key"] = entry.primary_key
+        return table.model_copy(update=update)
+
+    def with_foreign_keys(table: Table, entry: TableEntry) -> Table:
+        if entry.foreign_keys is None:
+            return table
+        resolved = {_resolve(keyed, table, key) for key in entry.foreign_keys}
+        return table.model_copy(update={"foreign_keys": tuple(sorted(resolved, key=repr))})
+
+    keyed = Schema(tables=tuple(with_primary_key(t, keys.table(t.name)) for t in schema.tables))
+    tables = tuple(with_foreign_keys(table, keys.table(table.name)) for table in keyed.tables)
+    return schema.model_copy(update={"tables": tables})
+
+
+def known_keys(schema: Schema, extras: SchemaFile) -> SchemaFile:
+    """The keys that need no inferring: the schema's, and what the schema file rules out."""
+    tables = {}
+    for table in schema.tables:
+        entry = extras.table(table.name)
+        tables[table.name] = entry.model_copy(
+            update={"primary_key": table.primary_key or entry.primary_key}
+        )
+    return SchemaFile(tables=tables)
+
+
+def mark_inferred(schema: Schema, inferred: SchemaFile, notes: Notes) -> Schema:
+    def marked(table: Table, entry: TableEntry) -> Table:
+        is_inferred = bool(table.primary_key) and table.primary_key == entry.primary_key
+        if is_inferred:
+            notes.add("Inferred primary keys", _spell(table.name, table.primary_key))
+        proposed = {(key.columns, key.parent) for key in entry.foreign_keys or ()}
+        keys = []
+        for key in table.foreign_keys:
+            keys.append(key.model_copy(update={"inferred": (key.columns, key.parent) in proposed}))
+            if keys[-1].inferred:
+                ends = _spell(table.name, key.columns), _spell(key.parent, key.parent_columns)
+                notes.add("Inferred foreign keys", " → ".join(ends))
+        update = {"primary_key_inferred": is_inferred, "foreign_keys": tuple(keys)}
+        return table.model_copy(update=update)
+
+    tables = tuple(marked(table, inferred.table(table.name)) for table in schema.tables)
+    return schema.model_copy(update={"tables": tables})
+
+
+def _spell(table: str, columns: tuple[str, ...]) -> str:
+    return f"{table}.{columns[0]}" if len(columns) == 1 else f"{table}({', '.join(columns)})"
+
+
+def _resolve(schema: Schema, table: Table, key: KeyEntry) -> ForeignKey:
+    parent = schema.table(key.parent)
+    theirs = key.parent_columns or parent.primary_key
+    if len(theirs) != len(key.columns):
+        raise RelariumError(
+            f"the key {_spell(table.name, key.columns)} does not match the columns of "
+            f"{parent.name} one to one. Give its parent_columns in the schema file."
+        )
+    return ForeignKey(
+        columns=tuple(table.column(name).name for name in key.columns),
+        parent=parent.name,
+        parent_columns=tuple(parent.column(name).name for name in theirs),
+    )

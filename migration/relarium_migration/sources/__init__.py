@@ -1,0 +1,1 @@
+"""Finds and fetches sources: files, folders, archives, addresses and other servers."""

@@ -1,0 +1,43 @@
+"""Counts the rows whose foreign key finds no parent. The server compares, by its collations."""
+
+import pymysql
+from sqlalchemy import URL
+
+from relarium.schema import ForeignKey, Schema, Table
+from relarium.sql.connect import Session, connect, query, quote, quote_list
+
+_MIXED_COLLATIONS = 1267
+
+
+def count_orphans(url: URL, schema: Schema) -> Schema:
+    with connect(url) as session:
+
+        def counted(table: Table) -> Table:
+            keys = (
+                key.model_copy(update={"orphans": _count(session, schema, table, key)})
+                for key in table.foreign_keys
+            )
+            return table.model_copy(update={"foreign_keys": tuple(keys)})
+
+        return schema.model_copy(update={"tables": tuple(map(counted, schema.tables))})
+
+
+def _count(session: Session, schema: Schema, table: Table, key: ForeignKey) -> int | None:
+    """A key with a NULL part refers to nothing, so its row is no orphan."""
+
+    def filled(columns: tuple[str, ...]) -> str:
+        return " AND ".join(f"{quote(column)} IS NOT NULL" for column in columns)
+
+    sql = f"SELECT COUNT(*) FROM {quote(table.name)} WHERE {filled(key.columns)}"
+    if key.parent in schema.table_names:
+        # NOT IN lets the server hash the parents once, where NOT EXISTS would need an index.
+        sql += (
+            f" AND NOT (({quote_list(key.columns)}) IN (SELECT {quote_list(key.parent_columns)}"
+            f" FROM {quote(key.parent)} WHERE {filled(key.parent_columns)}))"
+        )
+    try:
+        return int(query(session, sql)[0][0])
+    except pymysql.OperationalError as error:
+        if error.args[0] == _MIXED_COLLATIONS:
+            return None
+        raise
