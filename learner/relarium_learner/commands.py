@@ -63,6 +63,10 @@ def train(
         try:
             if out is not None:
                 out.write_bytes(run.evaluation.csv)
+            if submit and not run.evaluation.is_trained:
+                raise RelariumError(
+                    f"Nothing was submitted: {model} had no time to train. Raise --budget."
+                )
             if submit:
                 entry = client.submit(run.task, model, run.evaluation.csv, run.details)
         finally:  # The score took long to earn, so it is shown even if it could not be stored.

@@ -24,6 +24,11 @@ class Evaluation:
     folds: tuple[dict[str, Any], ...]
     """The facts of each fold's forecast."""
 
+    @property
+    def is_trained(self) -> bool:
+        """False if some fold had no time to train, and got the constant."""
+        return not any(facts.get("steps") == 0 for facts in self.folds)
+
 
 def evaluate(
     problem: Problem, learner: Learner, allowance: Allowance, report: Report

@@ -50,7 +50,7 @@ def run_job(job: Job, site_url: str, budget: float) -> Entry:
     arguments = ["train", *options, "--submit", "--json", "--", job.task.dataset]
     try:
         result = subprocess.run(
-            [sys.executable, "-m", "relarium", *arguments],
+            [sys.executable, "-P", "-m", "relarium", *arguments],
             env=os.environ | {"RELARIUM_URL": site_url},
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -48,6 +48,14 @@ def test_the_score_is_shown_even_if_submitting_fails(site, monkeypatch, capsys):
     assert "Accuracy" in capsys.readouterr().out
 
 
+def test_a_model_that_had_no_time_to_train_is_not_submitted(site):
+    token = {"RELARIUM_TOKEN": site.token}
+    done = site.run("train", "shop", "--budget", 1, "--submit", check=False, env=token)
+    assert done.returncode == 1
+    assert "Nothing was submitted" in done.stderr.splitlines()[-1]
+    assert site.api("datasets/shop/tasks/main/scores").json()["entries"] == []
+
+
 def test_every_sql_type_and_odd_name_can_be_an_input(site):
     rows = ",".join(
         f"({n}, {n % 3 + 1}, x'0{n % 2}', '2020-01-0{n % 4}', {n}.5)" for n in range(20)
