@@ -15,7 +15,7 @@ from relarium.sql.connect import Session, query, quote, quote_list
 from relarium.sql.read import read_query
 from relarium_migration.sqltext import literals
 
-_PAGE_BYTES = 16 << 20
+_PAGE_BYTES = 4 << 20
 _FIRST_PAGE_ROWS = 2_000
 _EXACT = {
     Kind.DATE: Kind.TEXT,

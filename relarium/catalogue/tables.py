@@ -19,6 +19,8 @@ from sqlalchemy import (
     create_engine,
 )
 
+from relarium.sql.connect import is_local
+
 CATALOGUE = "relarium"
 
 metadata = MetaData()
@@ -140,5 +142,8 @@ information = Table(
 def open_catalogue(url: URL) -> Engine:
     """Times in the catalogue are UTC."""
     return create_engine(
-        url.set(database=CATALOGUE), pool_pre_ping=True, isolation_level="READ COMMITTED"
+        url.set(database=CATALOGUE),
+        connect_args={"ssl_disabled": is_local(url)},
+        pool_pre_ping=True,
+        isolation_level="READ COMMITTED",
     )

@@ -31,6 +31,11 @@ def parse_url(text: str) -> URL:
     return url.set(drivername="mysql+pymysql", port=url.port or 3306)
 
 
+def is_local(url: URL) -> bool:
+    """There, TLS guards nothing, and preparing for it takes longer than most queries."""
+    return url.host in ("127.0.0.1", "localhost", "::1")
+
+
 def connect(url: URL, local_infile: bool = False) -> Session:
     """An autocommitting session in UTC."""
     try:
@@ -44,6 +49,7 @@ def connect(url: URL, local_infile: bool = False) -> Session:
             connect_timeout=10,
             init_command="SET time_zone = '+00:00'",
             local_infile=local_infile,
+            ssl_disabled=is_local(url),
         )
     except pymysql.MySQLError as error:
         raise DatabaseError(

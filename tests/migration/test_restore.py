@@ -95,9 +95,52 @@ def bulky(rows=30_000):
     return "\n".join(lines)
 
 
+WIDE = (
+    "SET sql_mode = ''; CREATE TABLE t (id int PRIMARY KEY, s text, n decimal(9,2), f double,"
+    " d datetime, e enum('2','1'), pad text);\n"
+)
+
+
+def long_inserts(*rows, between=","):
+    """Each of `rows` lies among many plain ones, in a statement long enough for LOAD DATA."""
+    ids = iter(range(10**6))
+    plain = f"'a',1.5,2e-7,'2020-01-01','1','{'p' * 900}'"
+    statements = (
+        between.join(f"({next(ids)},{values})" for values in [*[plain] * 1100, row, plain])
+        for row in rows
+    )
+    return WIDE + "".join(f"INSERT INTO t VALUES {values};\n" for values in statements)
+
+
+TRICKY = (
+    r"""'),(1,\'x\'),\n\0\Z\\\"č😀);',-0.10,-1.5e+30,'0000-00-00','2','NULL'""",
+    "NULL,NULL,NULL,NULL,NULL,'two\nlines'",
+    "'',007,'1.5','2020-1-2 3:4:5','',''",
+    r"""'\N',1,1,NULL,NULL,'\%\_'""",
+    "007,1.239,1,10101,1,'it''s'",
+    "0x41,1,1,NULL,NULL,CONCAT('a','b')",
+)
+
+
+def test_load_data_carries_the_plain_rows_and_no_others(site, publish):
+    def loads():
+        return int(site.admin_sql("SHOW GLOBAL STATUS LIKE 'Com_load'")[0][1])
+
+    before = loads()
+    publish("loaded", long_inserts(*TRICKY))
+    assert loads() - before == 3
+
+
+def test_a_lost_value_is_found_in_a_long_statement_too(publish):
+    sql = long_inserts(TRICKY[1], "'a',999999999,1,NULL,NULL,''", between=",\n")
+    with pytest.raises(RelariumError, match=r"^table t, line 2205: Out of range .* 'n'"):
+        publish("lossy", sql)
+
+
 @pytest.mark.parametrize(
     "sql",
     [
+        long_inserts(*TRICKY),
         ODD_DUMP,
         bulky(),
         "SET sql_mode='NO_BACKSLASH_ESCAPES,ANSI_QUOTES'; CREATE TABLE \"t\" (a text);"
@@ -111,7 +154,7 @@ def bulky(rows=30_000):
         "CREATE TABLE t (a int); INSERT INTO t VALUES (1); DROP TABLE t; CREATE TABLE t (a int);"
         "CREATE TEMPORARY TABLE u (a int); INSERT INTO u VALUES (2); INSERT t SELECT * FROM u;",
     ],
-    ids=["odd", "bulky", "modes", "time zones", "latin1", "sequence", "temporary"],
+    ids=["long", "odd", "bulky", "modes", "time zones", "latin1", "sequence", "temporary"],
 )
 def test_the_result_equals_a_plain_restore(site, publish, sql):
     publish("same", sql)

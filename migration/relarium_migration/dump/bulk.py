@@ -4,13 +4,15 @@ Small statements are merged, batches go over several sessions at once, and a lar
 plain indexes only after its rows, when the server can build them by sorting.
 """
 
+import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 import pymysql
 from sqlalchemy import URL
 
 from relarium.sql.connect import Session, query, quote
+from relarium_migration.dump.infile import load_rows
 from relarium_migration.dump.lanes import Job, Lanes, loading_session
 from relarium_migration.dump.layout import Layout, read_layout
 from relarium_migration.dump.statements import Statement
@@ -18,7 +20,26 @@ from relarium_migration.dump.verdicts import execute
 from relarium_migration.notes import Notes
 
 _BATCH_BYTES = 900_000
-_OWN_MODE = "SET NAMES utf8mb4, sql_mode = ''"
+
+
+@dataclass(frozen=True)
+class Mode:
+    """The session variables that decide what a statement's values mean."""
+
+    character_set_client: str = "utf8mb4"
+    collation_connection: str = "utf8mb4_general_ci"
+    sql_mode: str = ""
+    time_zone: str = "+00:00"
+
+    @property
+    def statement(self) -> str:
+        return "SET " + ", ".join(f"{name} = '{value}'" for name, value in asdict(self).items())
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether strings are UTF-8, and are read in the usual way."""
+        is_utf8 = self.character_set_client[:4] == self.collation_connection[:4] == "utf8"
+        return is_utf8 and not re.search("NO_BACKSLASH|EMPTY_STRING", self.sql_mode)
 
 
 @dataclass
@@ -42,17 +63,16 @@ class BulkLoader:
         self._notes = notes
         self._lanes = Lanes(url)
         self._session = loading_session(url)
-        query(self._session, _OWN_MODE)
+        query(self._session, Mode().statement)
         self._tables: dict[str, _Filling | None] = {}
-        self._mode = _OWN_MODE
+        self._mode = Mode()
         self._waiting_bytes = 0
 
     def close(self) -> None:
         self._lanes.close()
         self._session.close()
 
-    def set_mode(self, mode: str) -> None:
-        """`mode` is a SET statement that makes a session read values as the dump's own does."""
+    def set_mode(self, mode: Mode) -> None:
         if mode != self._mode:
             self._send_all()
             self._mode = mode
@@ -108,20 +128,23 @@ class BulkLoader:
                 self._send(filling)
 
     def _send(self, filling: _Filling) -> None:
-        parts, skip = filling.waiting, len(filling.head)
+        parts = filling.waiting
         if not parts:
             return
         self._waiting_bytes -= filling.waiting_bytes
         filling.waiting, filling.waiting_bytes = [], 0
-        text = b",".join([parts[0].text, *(part.text[skip:] for part in parts[1:])])
+        head = parts[0].insert_head()
+        assert head is not None
+        columns = filling.layout.loadable(head) if filling.is_large and self._mode.is_plain else {}
+
+        def store(session: Session) -> None:
+            rows = b",".join(part.text[head.end() :] for part in parts)
+            if not (columns and load_rows(session, filling.name, columns, rows)):
+                execute(session, head[0] + rows, filling.name, parts, self._notes)
+
         filling.jobs = [job for job in filling.jobs if not job.done()]
         after = filling.indexing if filling.layout.is_unordered else filling.jobs
-        job = self._lanes.submit(
-            self._mode,
-            lambda session: execute(session, text, filling.name, parts, self._notes),
-            list(after),
-        )
-        filling.jobs.append(job)
+        filling.jobs.append(self._lanes.submit(self._mode.statement, store, list(after)))
 
     def _begin_large(self, filling: _Filling) -> None:
         """A dump that turns to another large table has most likely finished the last one."""
@@ -150,7 +173,7 @@ class BulkLoader:
         self._send(filling)
         filling.lacks_indexes = False
         job = self._lanes.submit(
-            _OWN_MODE,
+            Mode().statement,
             lambda session: self._add(session, filling.name, filling.layout.indexes),
             list(filling.jobs),
         )

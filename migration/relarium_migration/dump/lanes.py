@@ -10,14 +10,14 @@ from sqlalchemy import URL
 from relarium.sql.connect import Session, connect, query
 from relarium_migration.dump.verdicts import MOST_WARNINGS
 
-LANES = max(2, min(os.cpu_count() or 2, 6))
+LANES = min(os.cpu_count() or 1, 6) + 1  # One is mostly waiting for the disk.
 
 Job = Future[None]
 
 
-def loading_session(url: URL) -> Session:
+def loading_session(url: URL, local_infile: bool = False) -> Session:
     """Rows are kept even where they break a CHECK, or where their parent is yet to come."""
-    session = connect(url)
+    session = connect(url, local_infile)
     query(
         session,
         "SET foreign_key_checks = 0, check_constraint_checks = 0, innodb_strict_mode = 0,"
@@ -64,6 +64,7 @@ class Lanes:
         for job in after:
             job.result()
         if not hasattr(self._local, "session"):
-            self._local.session = loading_session(self._url)
+            # No statement of the dump's runs here but INSERTs of constants.
+            self._local.session = loading_session(self._url, local_infile=True)
         query(self._local.session, mode)
         work(self._local.session)

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 from contextlib import closing, suppress
+from dataclasses import fields
 from typing import IO
 
 from sqlalchemy import URL
 
 from relarium.sql.connect import query
-from relarium_migration.dump.bulk import BulkLoader
+from relarium_migration.dump.bulk import BulkLoader, Mode
 from relarium_migration.dump.errors import DumpError
 from relarium_migration.dump.lanes import loading_session
 from relarium_migration.dump.rewrite import Action, Rewriter, Step
@@ -16,7 +17,6 @@ from relarium_migration.dump.statements import Splitter, Statement
 from relarium_migration.dump.verdicts import execute
 from relarium_migration.notes import Notes
 
-_MODE = ("character_set_client", "collation_connection", "sql_mode", "time_zone")
 # In these, the second byte of a character can be a backslash.
 _UNSPLITTABLE = {"big5", "cp932", "gbk", "sjis"}
 # Orphans are kept and counted. Other steps follow the dump's own setting, so that they cascade.
@@ -145,10 +145,10 @@ class _Restorer:
 
     def _follow_mode(self, line: int | None) -> None:
         query(self._session, "SET character_set_results = utf8mb4")
-        values = query(self._session, "SELECT " + ", ".join(f"@@{name}" for name in _MODE))[0]
-        mode = dict(zip(_MODE, values, strict=True))
-        if (charset := mode["character_set_client"]) in _UNSPLITTABLE:
+        variables = ", ".join(f"@@{field.name}" for field in fields(Mode))
+        mode = Mode(*query(self._session, f"SELECT {variables}")[0])
+        if (charset := mode.character_set_client) in _UNSPLITTABLE:
             remedy = "Dump with --default-character-set=utf8mb4."
             raise DumpError(f"a dump in {charset} cannot be read safely. {remedy}", line)
-        self.backslash_escapes = "NO_BACKSLASH_ESCAPES" not in mode["sql_mode"]
-        self._bulk.set_mode("SET " + ", ".join(f"{k} = '{v}'" for k, v in mode.items()))
+        self.backslash_escapes = "NO_BACKSLASH_ESCAPES" not in mode.sql_mode
+        self._bulk.set_mode(mode)

@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from functools import cache
 from typing import IO
 
+import polars as pl
+
 from relarium_migration.dump.errors import DumpError
 
 LARGEST_STATEMENT = 250_000_000
 _READ_SIZE = 4 << 20
+_WORTH_SKIMMING = 50_000
+_PLAIN_VALUES = r"(?:[0-9,.() \n]|-[0-9]|NULL|'(?:[^'\\]|\\.)*')*"
 
 _COMMENT = rb"/\*(?!M?!).*?\*/"
 _TRIVIA = re.compile(
@@ -20,13 +24,21 @@ _TRIVIA = re.compile(
 _DELIMITER = re.compile(rb"delimiter[ \t]+(\S{1,16})[^\n]*+", re.I)
 _USE = re.compile(rb"use[ \t]+(?:`[^`\n]+`|[\w$-]+)(?=[ \t]*(?:\n|\Z))", re.I)
 
-_NAME = rb"`(?:[^`]|``)++`|\"[^\"]++\"|[\w$\x80-\xff]++"
+NAME = rb"`(?:[^`]|``)++`|\"[^\"]++\"|[\w$\x80-\xff]++"
 _INSERT = re.compile(
     rb"(?P<verb>insert|replace)\s++(?:(?:low_priority|delayed|high_priority)\s++)?"
     rb"(?:ignore\s++)?(?:into\b\s*+)?(?P<qualifier>(?P<database>%s)\s*+\.\s*+)?(?P<table>%s)\s*+"
-    rb"(?P<columns>\((?:%s|[\s,]++)*+\))?\s*+values?\s*+(?=\()" % (_NAME, _NAME, _NAME),
+    rb"(?P<columns>\((?:%s|[\s,]++)*+\))?\s*+values?\s*+(?=\()" % (NAME, NAME, NAME),
     re.I,
 )
+
+
+def matches_whole(pattern: str, text: bytes) -> bool:
+    """By Polars, whose patterns run several times as fast as Python's, and beside other threads."""
+    try:
+        return bool(pl.Series([text]).cast(pl.String).str.contains(rf"\A{pattern}\z").item())
+    except pl.exceptions.PolarsError:  # The text is not UTF-8, or the pattern is too large.
+        return False
 
 
 def string_pattern(backslash_escapes: bool) -> bytes:
@@ -77,6 +89,7 @@ class Splitter:
         self._at = 0
         self._line = 1
         self._is_drained = False
+        self._was_long = False
 
     def __iter__(self) -> Iterator[Statement]:
         self._refill()
@@ -84,7 +97,7 @@ class Splitter:
             raise DumpError("the file is UTF-16. Save it as UTF-8, or dump with --result-file.")
         while True:
             start = _end_of(_TRIVIA, self._data, self._at)
-            if len(self._data) - start < 4096 and self._refill():
+            if len(self._data) - start < _READ_SIZE // 4 + 64 and self._refill():
                 continue
             self._advance(start)
             if start == len(self._data):
@@ -103,12 +116,13 @@ class Splitter:
         data, start, line = self._data, self._at, self._line
         constants, anything = _scanners(self.delimiter, self.backslash_escapes)
         head = _INSERT.match(data, start)
-        end = _end_of(constants, data, head.end()) if head else start
+        end = _end_of(constants, data, self._skim(head.end())) if head else start
         is_literal = head is not None and data.startswith(self.delimiter, end)
         if not is_literal:
             end = _end_of(anything, data, end)
         if data.startswith(self.delimiter, end):
             self._advance(end + len(self.delimiter))
+            self._was_long = end - start > _WORTH_SKIMMING
             return Statement(line, data[start:end], self.backslash_escapes, is_literal)
         table = unquote(head["table"].decode(errors="replace")) if head else None
         if len(data) - start > LARGEST_STATEMENT:
@@ -120,6 +134,15 @@ class Splitter:
             remedy = f"If it is whole, end it with {self.delimiter.decode(errors='replace')}"
             raise DumpError(f"{cause} {remedy}", line, table)
         return None
+
+    def _skim(self, start: int) -> int:
+        """Jump to the likely end of an INSERT, if only the plainest values lie between.
+
+        That pays for a long one alone, and a long one mostly follows another.
+        """
+        data, ending = self._data, b")" + self.delimiter
+        end = data.find(ending, start) + 1 if self._was_long and self.backslash_escapes else 0
+        return end if end and matches_whole(_PLAIN_VALUES, data[start:end]) else start
 
     def _advance(self, to: int) -> None:
         self._line += self._data.count(b"\n", self._at, to)

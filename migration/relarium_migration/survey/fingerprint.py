@@ -35,10 +35,10 @@ def data_hash(schema: Schema, row_hashes: Mapping[str, int]) -> str:
 
 def _words(column: pl.Series) -> NDArray[np.uint64]:
     if column.dtype in (pl.String, pl.Binary):
-        values = column.cast(pl.Binary).fill_null(b"")
-        distinct = values.unique()
-        sums = np.fromiter(map(zlib.crc32, distinct.to_list()), np.uint64, len(distinct))
-        return values.replace_strict(distinct, pl.Series(sums), return_dtype=pl.UInt64).to_numpy()
+        coded = column.cast(pl.Binary).fill_null(b"").rechunk().to_arrow().dictionary_encode()
+        distinct = pl.Series(coded.dictionary).to_list()
+        sums = np.fromiter(map(zlib.crc32, distinct), np.uint64, len(distinct))
+        return sums.take(pl.Series(coded.indices).to_numpy())
     if column.dtype.is_float():
         return column.cast(pl.Float64).fill_null(0).to_numpy().view(np.uint64)
     return column.to_physical().fill_null(0).cast(pl.UInt64, wrap_numerical=True).to_numpy()

@@ -16,6 +16,7 @@ MOST_EXACT = 100_000
 _TOP = 10
 _BINS = 24
 _LONGEST_VALUE = 80
+_MOST_GROUPS = 8
 _SKETCH = 16_384
 
 
@@ -30,10 +31,13 @@ class _Batches:
     def __init__(self, file: pq.ParquetFile, column: int) -> None:
         self._file, self._column = file, column
         self.rows: int = file.metadata.num_rows
+        self._step = min(file.metadata.num_columns, _MOST_GROUPS)  # About as many bytes as a page.
 
     def __iter__(self) -> Iterator[pl.Series]:
-        for group in range(self._file.num_row_groups):
-            read = self._file.reader.read_row_group(group, [self._column], use_threads=False)
+        groups = self._file.num_row_groups
+        for first in range(0, groups, self._step):
+            chosen = range(first, min(first + self._step, groups))
+            read = self._file.reader.read_row_groups(chosen, [self._column], use_threads=False)
             if len(values := pl.Series(read.column(0)).alias("value").drop_nulls()):
                 yield values
 
@@ -44,12 +48,15 @@ def _profile(batches: _Batches, column: Column) -> ColumnProfile:
     counts: pl.DataFrame | None = pl.DataFrame()
     for values in batches:
         filled += len(values)
-        hashes = values.hash()
+        if counts is None:
+            sketch = _smallest(sketch, values.hash().to_numpy())
+        else:
+            fresh = values.value_counts()
+            values, counts = fresh["value"], _merged(counts, fresh, is_shown)
+            if len(counts) > MOST_EXACT:
+                sketch, counts = _smallest(sketch, counts["hash"].to_numpy()), None
         if is_shown:
-            ends.append(values.gather([values.arg_min() or 0, values.arg_max() or 0]))
-        sketch = _smallest(sketch, hashes.to_numpy())
-        if counts is not None:
-            counts = _merged(counts, values, hashes, is_shown)
+            ends.append(pl.Series("value", [values.min(), values.max()], values.dtype))
     nulls = batches.rows - filled
     if not filled:
         return ColumnProfile(nulls=nulls, distinct=0)
@@ -72,17 +79,18 @@ def _profile(batches: _Batches, column: Column) -> ColumnProfile:
     return profile.model_copy(update={"low": low, "high": high, "histogram": histogram, "top": top})
 
 
-def _merged(
-    counts: pl.DataFrame, values: pl.Series, hashes: pl.Series, is_shown: bool
-) -> pl.DataFrame | None:
-    """How often each value has occurred, or None once there are too many. Long ones are cut."""
-    if values.dtype == pl.String:
-        values = values.str.head(_LONGEST_VALUE + 1)
-    fresh = pl.DataFrame({"hash": hashes, "value": values if is_shown else hashes})
-    fresh = fresh.group_by("hash").agg(pl.first("value"), count=pl.len().cast(pl.Int64))
-    if len(counts):
-        fresh = pl.concat([counts, fresh]).group_by("hash").agg(pl.first("value"), pl.sum("count"))
-    return fresh if len(fresh) <= MOST_EXACT else None
+def _merged(counts: pl.DataFrame, fresh: pl.DataFrame, is_shown: bool) -> pl.DataFrame:
+    """How often each value has occurred. Of a long one, only its hash and its start are kept."""
+    value = pl.col("value")
+    kept = value.str.head(_LONGEST_VALUE + 1) if fresh["value"].dtype == pl.String else value
+    fresh = fresh.select(
+        hash=value.hash(),
+        value=kept if is_shown else value.hash(),
+        count=pl.col("count").cast(pl.Int64),
+    )
+    if not len(counts):
+        return fresh
+    return pl.concat([counts, fresh]).group_by("hash").agg(pl.first("value"), pl.sum("count"))
 
 
 def _smallest(sketch: NDArray[np.uint64], hashes: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -1,10 +1,10 @@
 """The whole dataset as one gzipped dump."""
 
-import gzip
 from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
+from isal import igzip
 
 from relarium.schema import Table
 from relarium.sql.connect import Session, query, quote
@@ -27,7 +27,7 @@ def table_definition(session: Session, table: str) -> str:
 class DumpWriter:
     def __init__(self, path: Path) -> None:
         # With no time in its header, the same rows give the same file.
-        self._file = gzip.GzipFile(path, "wb", compresslevel=1, mtime=0)
+        self._file = igzip.GzipFile(path, "wb", compresslevel=2, mtime=0)
         self._file.write(_OPENING.encode())
 
     def begin(self, session: Session, table: Table) -> None:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-import adbc_driver_sqlite.dbapi as sqlite
+import adbc_driver_sqlite
 import polars as pl
+from adbc_driver_manager import AdbcConnection, AdbcStatement
 
 from relarium.schema import Column, Kind, Schema, Table
 from relarium.sql.connect import Session, query, quote
@@ -33,15 +34,14 @@ def fits_sqlite(schema: Schema) -> bool:
 
 class SqliteWriter:
     def __init__(self, path: Path) -> None:
-        self._connection = sqlite.connect(str(path), autocommit=True)
-        self._cursor = self._connection.cursor()
-        for pragma in (
-            "journal_mode = OFF",
-            "synchronous = OFF",
-            f"application_id = {APPLICATION_ID}",
-        ):
-            self._cursor.execute(f"PRAGMA {pragma}").fetchall()
-        self._cursor.execute("BEGIN")
+        # ADBC's own interface, since its DB-API one takes a fifth of a second to import.
+        self._database = adbc_driver_sqlite.connect(str(path))
+        self._connection = AdbcConnection(self._database)
+        self._execute("PRAGMA page_size = 16384")
+        self._execute("PRAGMA journal_mode = OFF")
+        self._execute("PRAGMA synchronous = OFF")
+        self._execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        self._execute("BEGIN")
 
     def begin(self, session: Session, table: Table) -> None:
         types = [_declared_type(session, table, column) for column in table.columns]
@@ -53,7 +53,9 @@ class SqliteWriter:
             for key in table.foreign_keys
         ]
         definitions = ",\n  ".join(parts)
-        self._cursor.execute(f"CREATE TABLE {_names([table.name])} (\n  {definitions}\n)")
+        # Rows are then stored by their key, and need no second tree to index it.
+        storage = " WITHOUT ROWID" * (len(table.primary_key) > 1)
+        self._execute(f"CREATE TABLE {_names([table.name])} (\n  {definitions}\n){storage}")
         self._insert = f"INSERT INTO {_names([table.name])} VALUES ({','.join('?' * len(types))})"
 
     def write(self, page: pl.DataFrame) -> None:
@@ -61,14 +63,21 @@ class SqliteWriter:
             values = page.select(
                 _bindable(pl.nth(at), dtype).alias(str(at)) for at, dtype in enumerate(page.dtypes)
             )
-            self._cursor.executemany(self._insert, values.to_arrow())
+            self._execute(self._insert, values.to_arrow())
 
     def finish(self) -> None:
-        self._cursor.execute("COMMIT")
+        self._execute("COMMIT")
 
     def close(self) -> None:
-        self._cursor.close()
         self._connection.close()
+        self._database.close()
+
+    def _execute(self, sql: str, rows: object = None) -> None:
+        with AdbcStatement(self._connection) as statement:
+            statement.set_sql_query(sql)
+            if rows is not None:
+                statement.bind_stream(rows)
+            statement.execute_update()
 
 
 def _names(names: Iterable[str]) -> str:
