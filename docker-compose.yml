@@ -53,6 +53,7 @@ services:
     environment:
       RELARIUM_DB_HOST: db
       RELARIUM_GUEST_PASSWORD: ${RELARIUM_GUEST_PASSWORD:-ctu-relational}
+      RELARIUM_GUEST_QUERY_SECONDS: ${RELARIUM_GUEST_QUERY_SECONDS:-60}
     volumes:
       - admin-secret:/var/lib/relarium/secrets/admin:ro
       - site-secret:/var/lib/relarium/secrets/site:ro

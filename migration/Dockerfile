@@ -9,12 +9,6 @@ RUN groupadd --system --gid 999 relarium \
     && install -d -o 999 -g 999 -m 0700 . secrets secrets/admin secrets/site secrets/learner \
         files run work
 
-# Debian drops a package's old version at each update, so a pinned one would soon be gone.
-# hadolint ignore=DL3008
-RUN apt-get update \
-    && apt-get install -y --no-install-recommends mariadb-client \
-    && rm -rf /var/lib/apt/lists/*
-
 COPY README.md constraints.txt dumps_manifest.csv pyproject.toml /src/
 COPY migration/mariadb.cnf /src/migration/
 COPY relarium /src/relarium
