@@ -9,9 +9,10 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from relarium.errors import NotFoundError, RelariumError
-from relarium.records import Board, Connection, Dataset, Entry
+from relarium.records import Connection, Dataset, Entry
 from relarium.schema import Schema
 from relarium.settings import load_settings
+from relarium.standings import Board
 from relarium.task import Task
 
 T = TypeVar("T")

@@ -96,8 +96,7 @@ def bind_task(
 
 def folds_csv(task: Task, answers: pl.DataFrame) -> bytes:
     """Each key once, with its fold."""
-    folds = answers.select(answers[name] for name in (*task.key, FOLD))
-    return write_csv(folds.unique(maintain_order=True))
+    return write_csv(answers[[*task.key, FOLD]].filter(_starts_a_key(answers, task.key)))
 
 
 def write_csv(frame: pl.DataFrame) -> bytes:
@@ -149,10 +148,16 @@ def _public_names(source: Sequence[str], reserved: set[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
+def _starts_a_key(ordered: pl.DataFrame, key: Sequence[str]) -> pl.Series:
+    """Whether each row, of rows in the order of their keys, is the first with its key."""
+    changes = (pl.col(name).ne_missing(pl.col(name).shift()) for name in key)
+    return ordered.select(pl.any_horizontal(pl.int_range(pl.len()) == 0, *changes)).to_series()
+
+
 def _deal(labelled: pl.DataFrame, key: Sequence[str], stratified: bool) -> pl.DataFrame:
     """Sort the keys, shuffle them, gather them by class, and deal them to the folds in turn."""
     labelled = labelled.sort([*key, PREDICTION])
-    is_first = labelled.select(labelled[name] for name in key).to_struct().is_first_distinct()
+    is_first = _starts_a_key(labelled, key)
     order = shuffled(int(is_first.sum()))
     if stratified:
         strata = labelled[PREDICTION].filter(is_first).rank("dense").to_numpy()

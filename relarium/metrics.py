@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from relarium.frozen import Frozen
 from relarium.hashing import mix, shuffled
+from relarium.records import Score
 
 BLOCKS = 1_000
 RESAMPLES = 1_000
@@ -31,11 +31,6 @@ REGRESSION_METRICS = ("rmse", "mae", "r2", "nrmse")
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.int64]
-
-
-class Score(Frozen):
-    metrics: dict[str, float]
-    intervals: dict[str, tuple[float, float]]
 
 
 class _Bootstrap:
@@ -95,6 +90,12 @@ def regression_score(truth: Floats, predicted: Floats, label_mean: float) -> Sco
         if label_mean > 0:
             samples["nrmse"] = samples["rmse"] / label_mean
     return _summarise(samples)
+
+
+def block_losses(losses: Floats) -> Floats:
+    """The rows' losses, summed into the bootstrap's blocks. Two entries' sums can be paired."""
+    blocks = min(len(losses), BLOCKS)
+    return np.bincount(shuffled(len(losses)) % blocks, losses, blocks).astype(np.float64)
 
 
 def _auroc(bootstrap: _Bootstrap, truth: Codes, probabilities: Floats) -> Floats:

@@ -99,6 +99,11 @@ class Dataset(About):
     """What migration left out or rewrote."""
 
 
+class Score(Frozen):
+    metrics: dict[str, float]
+    intervals: dict[str, tuple[float, float]]
+
+
 class Provenance(StrEnum):
     REPRODUCED = "reproduced"
     SCORED = "scored"
@@ -120,19 +125,12 @@ class Entry(Frozen):
     provenance: Provenance
     metrics: dict[str, float]
     intervals: dict[str, tuple[float, float]] = {}
+    seed: int | None = None
     details: dict[str, Any] = {}
-    """How the entry was made, as its author tells it: seed, seconds, hardware."""
+    """How the entry was made, as its author tells it."""
     created_at: datetime
     rank: int | None = None
     ignored_rows: int = 0
-
-
-class Board(Frozen):
-    name: str
-    version: str
-    metric: str
-    entries: tuple[Entry, ...]
-    """Ranked entries, best first, then the others."""
 
 
 class Connection(Frozen):

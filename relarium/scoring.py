@@ -5,7 +5,8 @@ import polars as pl
 
 from relarium.errors import RelariumError, first_few
 from relarium.keys import class_names, parse_values
-from relarium.metrics import Floats, Score, classification_score, regression_score
+from relarium.metrics import Floats, block_losses, classification_score, regression_score
+from relarium.records import Score
 from relarium.task import FOLD, PREDICTION, Task, TaskKind, probability_column
 
 PROBABILITY_TOLERANCE = 0.02
@@ -20,6 +21,8 @@ class Verdict(Score):
     scored_rows: int
     ignored_rows: int
     """Lines for rows outside the tested folds."""
+    losses: tuple[float, ...]
+    """`block_losses` of the tested rows' misses, or of their squared errors."""
 
 
 def score_predictions(task: Task, answers: pl.DataFrame, csv: bytes) -> Verdict:
@@ -29,15 +32,21 @@ def score_predictions(task: Task, answers: pl.DataFrame, csv: bytes) -> Verdict:
     lines, line_of_row = _match(task, answers, tested, lines)
     matched, truth = lines[line_of_row], tested[PREDICTION]
     if task.kind is TaskKind.CLASSIFICATION:
-        score = _score_classes(task, truth, matched)
+        score, losses = _score_classes(task, truth, matched)
     else:
         predicted = parse_values(matched[PREDICTION], pl.Float64()).to_numpy()
         unfit = pl.Series(~(np.abs(predicted) < LARGEST_PREDICTION))
         _refuse(matched.filter(unfit), [*task.key, PREDICTION], "not a finite number", "prediction")
         label_mean = float(answers[PREDICTION].to_numpy().mean())
         score = regression_score(truth.to_numpy(), predicted, label_mean)
+        losses = (predicted - truth.to_numpy()) ** 2
     ignored = len(lines) - line_of_row.n_unique()
-    return Verdict(**dict(score), scored_rows=len(tested), ignored_rows=ignored)
+    return Verdict(
+        **dict(score),
+        scored_rows=len(tested),
+        ignored_rows=ignored,
+        losses=tuple(block_losses(losses)),
+    )
 
 
 def _read(task: Task, csv: bytes) -> pl.DataFrame:
@@ -74,7 +83,7 @@ def _match(
     return lines, found[FOLD]
 
 
-def _score_classes(task: Task, truth: pl.Series, matched: pl.DataFrame) -> Score:
+def _score_classes(task: Task, truth: pl.Series, matched: pl.DataFrame) -> tuple[Score, Floats]:
     codes = {name: code for code, name in enumerate(task.classes)}
 
     def encode(labels: pl.Series) -> pl.Series:
@@ -89,9 +98,9 @@ def _score_classes(task: Task, truth: pl.Series, matched: pl.DataFrame) -> Score
         f"not among the classes ({first_few(map(repr, task.classes))})",
         "prediction",
     )
-    return classification_score(
-        encode(truth).to_numpy(), predicted.to_numpy(), len(codes), _probabilities(task, matched)
-    )
+    right, given = encode(truth).to_numpy(), predicted.to_numpy()
+    score = classification_score(right, given, len(codes), _probabilities(task, matched))
+    return score, (right != given).astype(np.float64)
 
 
 def _probabilities(task: Task, matched: pl.DataFrame) -> Floats | None:

@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from relarium.errors import RelariumError, unknown
 from relarium.frozen import Frozen
+from relarium.records import Score
 from relarium.schema import ForeignKey, Schema, Table
 
 FOLD = "fold"
@@ -43,6 +44,26 @@ class TaskDefinition(Frozen):
     hidden: tuple[Hidden, ...] = ()
 
 
+class LeakKind(StrEnum):
+    COPY = "copy"
+    FOREIGN_KEY = "foreign key"
+    SPELLING = "spelling"
+    DETERMINANT = "determinant"
+    SUM = "sum"
+
+
+class Finding(Frozen):
+    """A way in which the data may give the target away."""
+
+    kind: LeakKind
+    places: tuple[Hidden, ...]
+    """The columns that do so."""
+    evidence: str
+    """A sentence or two in plain words, with the counts."""
+    hides: tuple[Hidden, ...] = ()
+    """What is hidden by default because of it."""
+
+
 class Task(TaskDefinition):
     """One version of a task, bound to its data."""
 
@@ -59,6 +80,9 @@ class Task(TaskDefinition):
     labelled_rows: int
     tested_folds: tuple[int, ...]
     visibility: str
+    findings: tuple[Finding, ...] = ()
+    baseline: Score | None = None
+    """The score of the majority class, or the mean, of the folds that a model may learn from."""
 
     @property
     def board(self) -> str:

@@ -12,6 +12,7 @@ from sqlalchemy import (
     Double,
     Engine,
     ForeignKeyConstraint,
+    LargeBinary,
     MetaData,
     String,
     Table,
@@ -96,6 +97,8 @@ entries = _table(
     Column("provenance", String(16), nullable=False),
     Column("metrics", JSON, nullable=False),
     Column("intervals", JSON, nullable=False),
+    Column("losses", LargeBinary),  # Verdict.losses, as little-endian doubles.
+    Column("seed", BigInteger),
     Column("details", JSON, nullable=False),
     Column("ignored_rows", BigInteger, nullable=False),
     Column("predictions_sha256", String(64)),

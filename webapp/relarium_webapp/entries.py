@@ -9,7 +9,8 @@ from relarium.catalogue.tables import entries, tokens
 from relarium.catalogue.tokens import Author
 from relarium.errors import NotFoundError
 from relarium.metrics import LOWER_IS_BETTER
-from relarium.records import Board, Entry
+from relarium.records import Entry
+from relarium.standings import Board
 from relarium_webapp.boards import BoardVersion, at_version, find_board
 from relarium_webapp.refusals import ForbiddenError
 from relarium_webapp.site import Site

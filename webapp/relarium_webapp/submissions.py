@@ -4,6 +4,7 @@ import hashlib
 import json
 from typing import Any, BinaryIO
 
+import numpy as np
 import polars as pl
 from sqlalchemy import func, select
 from sqlalchemy.dialects.mysql import insert
@@ -34,6 +35,8 @@ def submit_predictions(
         metrics=verdict.metrics,
         intervals=verdict.intervals,
         details=claim.details,
+        losses=np.array(verdict.losses, "<f8").tobytes(),
+        seed=seed if isinstance(seed := claim.details.get("seed"), int) else None,
         ignored_rows=verdict.ignored_rows,
         predictions_sha256=kept.sha256,
     )

@@ -30,7 +30,9 @@ def _count(session: Session, schema: Schema, table: Table, key: ForeignKey) -> i
 
     sql = f"SELECT COUNT(*) FROM {quote(table.name)} WHERE {filled(key.columns)}"
     if key.parent in schema.table_names:
-        # NOT IN lets the server hash the parents once, where NOT EXISTS would need an index.
+        # An index beats a temporary table of the parents, which spills to disk as it grows.
+        is_indexed = key.parent_columns == schema.table(key.parent).primary_key
+        query(session, f"SET optimizer_switch = 'materialization={'off' if is_indexed else 'on'}'")
         sql += (
             f" AND NOT (({quote_list(key.columns)}) IN (SELECT {quote_list(key.parent_columns)}"
             f" FROM {quote(key.parent)} WHERE {filled(key.parent_columns)}))"

@@ -6,7 +6,8 @@ from typing import Annotated
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Request, Response
 
-from relarium.records import Board, Entry
+from relarium.records import Entry
+from relarium.standings import Board
 from relarium.task import Task
 from relarium_webapp.api.access import CurrentAuthor
 from relarium_webapp.api.entries import entry

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from relarium.metrics import LABELS
-from relarium.records import DIAGRAM, Board, Dataset, File
+from relarium.records import DIAGRAM, Dataset, File
 from relarium.schema import Schema
+from relarium.standings import Board
 from relarium.task import Hidden, Task, visible_schema
 from relarium_webapp.boards import open_boards
 from relarium_webapp.datasets import find_schema, find_titled, list_datasets
