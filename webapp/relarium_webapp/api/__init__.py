@@ -3,10 +3,11 @@
 from fastapi import APIRouter
 
 from relarium_webapp.api import access, boards, datasets, entries
+from relarium_webapp.published import routes as published
 
 PREFIX = "/api/v1"
 HEALTH = "/healthz"
 
 router = APIRouter(prefix=PREFIX)
-for part in (datasets, boards, entries, access):
+for part in (datasets, boards, entries, access, published):
     router.include_router(part.router)

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from relarium.metrics import LABELS, LOWER_IS_BETTER
 from relarium_webapp.api import PREFIX
 from relarium_webapp.pages import formats, snippets
+from relarium_webapp.published.selection import published_for
 
 _templates = Environment(
     loader=PackageLoader("relarium_webapp"),
@@ -23,6 +24,7 @@ _templates.filters.update(
 )
 _templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
 _templates.globals.update(snippets=snippets, labels=LABELS, lower_is_better=LOWER_IS_BETTER)
+_templates.globals.update(published_for=published_for)
 
 
 def render(
