@@ -35,12 +35,12 @@ def find_determinants(reach: Reach, labels: Labels) -> Iterator[Finding]:
             evidence = f"{subject} gives {fit}, {_HELD_OUT}{reach.route}."
             yield Finding(kind=kind, places=(place,), evidence=evidence)
         elif place.column in keys and values.dtype == pl.String:
-            yield from _spelling(reach, labels, place, at)
+            yield from _spelling(reach, labels, place, rows, values.gather(at))
 
 
 def _is_single(reach: Reach, values: pl.Series) -> bool:
     """Whether a labelled row's matches agree on the value, so that the first can speak for all."""
-    if len(reach.starts) == len(reach.rows):
+    if not reach.has_many:
         return True
     return len(firsts(pairs(reach.rows, codes(values)))) <= MOST_VALUES_PER_ROW * len(reach.starts)
 
@@ -58,8 +58,9 @@ def _presence(reach: Reach, labels: Labels) -> Iterator[Finding]:
         )
 
 
-def _spelling(reach: Reach, labels: Labels, place: Hidden, at: Integers) -> Iterator[Finding]:
-    rows, keys = reach.rows[at], reach.values(place.column or "").gather(at)
+def _spelling(
+    reach: Reach, labels: Labels, place: Hidden, rows: Integers, keys: pl.Series
+) -> Iterator[Finding]:
     for part, values in _parts(keys):
         if fit := labels.fit(rows, values):
             claim = f"gives {fit}, {_HELD_OUT}"

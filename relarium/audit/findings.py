@@ -13,10 +13,11 @@ from relarium.audit.sums import find_sums
 from relarium.schema import Schema
 from relarium.task import Finding, Hidden, LeakKind, Target
 
+# A sum comes before a copy, because parts in fixed proportion also pair off with their total.
 _SUREST_FIRST = (
     LeakKind.FOREIGN_KEY,
-    LeakKind.COPY,
     LeakKind.SUM,
+    LeakKind.COPY,
     LeakKind.SPELLING,
     LeakKind.DETERMINANT,
 )

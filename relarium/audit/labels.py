@@ -59,7 +59,7 @@ class Labels:
     def could_follow(self, rows: Integers, groups: Integers) -> bool:
         """Whether the labels vary so little within groups that a group's data might tell them."""
         if self.is_classification:
-            best = _Votes.of(groups, self.codes[rows]).winner
+            best: Integers | Floats = _Votes.of(groups, self.codes[rows]).winner
         else:
             best = _means(groups, self.numbers[rows])
         error = self._error(rows, best[groups])
@@ -93,7 +93,8 @@ class Labels:
             predicted = np.where(alone, means, others)
         rows = rows[judged]
         error, constant = self._error(rows, predicted[judged]), self._constant_error(rows)
-        if not error < MOST_ERROR_LEFT * constant or not self.beyond_chance(rows, len(sizes)):
+        fitted = max(2, int((sizes > 1).sum()))
+        if not error < MOST_ERROR_LEFT * constant or not self.beyond_chance(rows, fitted):
             return None
         right = len(rows) - int(error) if self.is_classification else None
         return Fit(len(rows), right, error / constant)

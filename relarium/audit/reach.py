@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from relarium.audit.labels import Labels
-from relarium.audit.paths import Join, joins_from
+from relarium.audit.paths import Join, joins_from, key_columns
 from relarium.audit.values import Integers, codes, firsts, pairs
 from relarium.schema import Column, Kind, Schema, Table
 from relarium.task import Hidden, Target
@@ -42,6 +42,11 @@ class Reach:
     def starts(self) -> Integers:
         """The first joined row of each labelled row."""
         return firsts(self.rows)
+
+    @property
+    def has_many(self) -> bool:
+        """Whether any labelled row has several matches."""
+        return len(self.rows) > len(self.starts)
 
     @property
     def route(self) -> str:
@@ -105,7 +110,7 @@ class Reader:
             return None
         rows = links[_ROW].cast(pl.Int64).to_numpy()
         # Nothing beyond a key says more about a row than the key does, which rules out the hubs.
-        if len(firsts(rows)) == len(rows) and not labels.could_follow(rows, codes(links[_KEY])):
+        if not labels.could_follow(rows, codes(links[_KEY])):
             return None
 
         def matches(links: pl.DataFrame) -> pl.LazyFrame:
@@ -127,8 +132,7 @@ class Reader:
         found = matches(links).with_columns(pl.struct(pl.all()).hash().alias(_HASH))
         stride = -(-int(links[_COUNT].cast(pl.Int64).sum()) // MOST_JOINED_ROWS)
         if stride > 1:
-            # Equal rows hash alike, so that all or none of them would pass.
-            found = found.filter(pl.col(_HASH) % stride == 0).unique(_HASH)
+            found = _thin(found, names, stride)
         frame = links.join(found.collect(engine="streaming"), on=names).sort(_ROW, _KEY, _HASH)
         if frame.is_empty():
             return None
@@ -140,7 +144,7 @@ class Reader:
         stored = {
             name: (at, dtype) for at, (name, dtype) in enumerate(frame.collect_schema().items())
         }
-        keys = {*table.primary_key, *(name for key in table.foreign_keys for name in key.columns)}
+        keys = key_columns(table)
         keys.update(
             name
             for child in self.schema.tables
@@ -153,6 +157,13 @@ class Reader:
             for position, column in enumerate(table.columns)
             if column.name in keys or not _is_bulky(column)
         )
+
+
+def _thin(found: pl.LazyFrame, key: list[str], stride: int) -> pl.LazyFrame:
+    """About one distinct row in `stride`, and at least one for each key."""
+    lowest = found.group_by(key).agg(pl.col(_HASH).min()).collect(engine="streaming")[_HASH]
+    kept = (pl.col(_HASH) % stride == 0) | pl.col(_HASH).is_in(lowest.implode())
+    return found.filter(kept).unique(_HASH)
 
 
 def _alias(table: Table, column: str) -> str:

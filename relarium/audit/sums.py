@@ -41,7 +41,7 @@ def find_sums(sample: Reach, reach: Reach, labels: Labels) -> Iterator[Finding]:
     exact = _exact_sum(own + totals, reach, labels)
     if exact:
         yield exact
-    elif not labels.is_classification and len(reach.rows) > len(reach.starts):
+    elif not labels.is_classification and reach.has_many:
         for term in totals:
             values = pl.Series(term.values)
             if len(term.place) == 1 and (fit := labels.fit(np.arange(reach.followed), values)):
@@ -76,14 +76,20 @@ def _exact_sum(terms: list[_Term], reach: Reach, labels: Labels) -> Finding | No
     counts = np.unique(truth, return_counts=True)[1]
     allowed = MOST_STALE * (len(truth) - counts.max())
     slack = PRECISION * np.abs(truth) + min(ROUNDING, 1e-3 * float(truth.std()))
+
+    def misses(values: Floats) -> int:
+        return int((np.abs(values - truth) > slack).sum())
+
+    # A copy would explain the target alone, and so mask a sum.
+    terms = [term for term in terms if term.over_children or misses(term.values) > allowed]
     for signed in _candidates(terms, truth):
-        wrong = int(
-            (np.abs(sum(sign * term.values for sign, term in signed) - truth) > slack).sum()
-        )
+        wrong = misses(np.sum([sign * term.values for sign, term in signed], axis=0))
         if wrong > allowed:
             continue
-        # One column of the row itself is a copy, and the row's own sum is reported without a path.
+        # A sum of the row's own columns is reported once, without a path.
         is_new = any(term.over_children for _, term in signed) if reach.path else len(signed) > 1
+        # The total of one value for each row is that value: a copy, if it equals the target.
+        is_new &= len(signed) > 1 or len(signed[0][1].place) > 1 or reach.has_many
         if not is_new or not labels.beyond_chance(np.arange(len(truth)), fitted=2 * len(signed)):
             return None
         formula = " ".join(f"{'+' if sign > 0 else '-'} {term.name}" for sign, term in signed)
