@@ -9,17 +9,18 @@ import io
 import re
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
+from relarium.baseline import constant_score
 from relarium.errors import RelariumError
-from relarium.hashing import shuffled
 from relarium.keys import class_names, key_frame, parse_values, task_keys
-from relarium.schema import Kind, Schema
+from relarium.schema import Column, Kind, Schema
+from relarium.splits import grouped_folds, random_folds, temporal_folds
 from relarium.task import (
     FOLD,
     FOLD_COUNT,
     PREDICTION,
+    Split,
     Task,
     TaskDefinition,
     TaskKind,
@@ -35,6 +36,13 @@ NO_FOLD = -1
 _VISIBILITY = (
     "A model may use every row of every table, less the hidden columns, and the labels of the "
     "other folds. Labels of the tested fold may reach it by no route. Views are never inputs."
+)
+_TEMPORAL_VISIBILITY = (
+    "A prediction may use only rows dated no later than its own, less the hidden columns. In those "
+    "rows, later dates read as NULL, and labels are known only for strictly earlier rows outside "
+    "the tested fold. An undated row takes the time of its latest dated parent, and is always "
+    "visible if it has none. Where time is a year, a date counts as its year. "
+    "Views are never inputs."
 )
 
 
@@ -52,44 +60,72 @@ def key_columns(schema: Schema, definition: TaskDefinition) -> tuple[str, ...]:
     raise RelariumError(f"{target.table} has no visible column by which to name a row.")
 
 
+def needed_columns(schema: Schema, definition: TaskDefinition) -> list[str]:
+    """Of the target's table, for `bind_task`."""
+    target, by = definition.target, _split_column(definition)
+    if by == target.column:
+        raise RelariumError(f"{target} is the target, so the split cannot go by it.")
+    key = key_columns(schema, definition)
+    if definition.split is Split.TEMPORAL and by is not None:
+        kind = schema.table(target.table).column(by).kind
+        if not (kind.is_numeric or kind in (Kind.DATE, Kind.DATETIME)):
+            raise RelariumError(f"{target.table}.{by} holds {kind}. A time is a date or a number.")
+    if by is not None and by not in key and key != schema.table(target.table).primary_key:
+        raise RelariumError(f"{target.table} has no primary key, so {by} cannot be excluded.")
+    return list(dict.fromkeys([*key, target.column, *filter(None, [by])]))
+
+
 def bind_task(
     dataset: str, definition: TaskDefinition, schema: Schema, rows: pl.DataFrame, data_hash: str
 ) -> tuple[Task, pl.DataFrame]:
-    """The task and its answers. `rows` holds the target and the `key_columns`, in any order."""
-    target = definition.target
+    """The task and its answers. `rows` holds the `needed_columns`, in any order."""
+    target, split, by = definition.target, definition.split, _split_column(definition)
+    is_temporal = split is Split.TEMPORAL
     rows = rows.filter(rows[target.column].is_not_null())
+    kind = task_kind(
+        definition, schema.table(target.table).column(target.column), rows[target.column]
+    )
+    if is_temporal and by is not None:
+        rows = rows.filter(rows[by].is_not_null())
     labels = rows[target.column]
-    kind = _task_kind(definition, schema.table(target.table).column(target.column).kind, labels)
     classes: tuple[str, ...] = ()
+    sizes: tuple[int, ...] = ()
     if kind is TaskKind.CLASSIFICATION:
-        classes = tuple(class_names(labels.unique().sort()))
+        ordered = labels.sort()
+        classes = tuple(class_names(ordered.unique(maintain_order=True)))
+        sizes = tuple(ordered.unique_counts())
     else:
         labels = labels.cast(pl.Float64)
 
     source = key_columns(schema, definition)
     key = _public_names(source, {FOLD, PREDICTION, *map(probability_column, classes)})
-    labelled = key_frame(rows, source, key).with_columns(labels.alias(PREDICTION))
-    answers = _deal(labelled, key, stratified=bool(classes))
+    labelled = key_frame(rows, source, key).with_columns(
+        labels.alias(PREDICTION), (rows[by] if by else pl.lit(0, pl.Int8)).alias(FOLD)
+    )
+    answers = _deal(labelled, key, split, bool(classes)) if len(rows) else labelled
     if answers[FOLD].n_unique() < FOLD_COUNT:
-        raise RelariumError(f"{target} needs at least {FOLD_COUNT} distinct labelled rows.")
+        what = f"values of {by} among its labelled rows" if by else "labelled rows"
+        raise RelariumError(f"{target} needs at least {FOLD_COUNT} distinct {what}.")
+    tested = tuple(range(FOLD_COUNT if len(answers) <= MOST_ROWS_FOR_ALL_FOLDS else 1))
+    tested = (FOLD_COUNT - 1,) if is_temporal else tested
 
-    hidden = sorted(map(str, set(definition.hidden)))
-    digest = hashlib.sha256("\0".join([data_hash, str(target), kind, *hidden]).encode())
+    terms = [data_hash, str(target), kind, *sorted(map(str, set(definition.hidden)))]
+    terms += [ascii([split.value, by, sorted(definition.times.items())])] * (by is not None)
+    digest = hashlib.sha256("\0".join(terms).encode())
     digest.update(answers[FOLD].to_numpy().tobytes())
     task = Task(
-        name=definition.name,
-        target=target,
-        hidden=definition.hidden,
+        **{**dict(definition), "kind": kind},
         dataset=dataset,
-        kind=kind,
         version=digest.hexdigest()[:16],
         key=key,
         key_source=source,
         metric="accuracy" if classes else "rmse",
         classes=classes,
+        class_sizes=sizes,
         labelled_rows=len(answers),
-        tested_folds=tuple(range(FOLD_COUNT if len(answers) <= MOST_ROWS_FOR_ALL_FOLDS else 1)),
-        visibility=_VISIBILITY,
+        tested_folds=tested,
+        visibility=_TEMPORAL_VISIBILITY if is_temporal else _VISIBILITY,
+        baseline=constant_score(answers, tested, len(classes)),
     )
     return task, answers
 
@@ -115,8 +151,12 @@ def row_folds(task: Task, rows: pl.DataFrame, folds: bytes) -> pl.Series:
     return found[FOLD].fill_null(NO_FOLD).set(rows[task.target.column].is_null(), NO_FOLD)
 
 
-def _task_kind(definition: TaskDefinition, stored: Kind, labels: pl.Series) -> TaskKind:
-    target, distinct = definition.target, labels.n_unique()
+def _split_column(definition: TaskDefinition) -> str | None:
+    return definition.times.get(definition.target.table, definition.group)
+
+
+def task_kind(definition: TaskDefinition, column: Column, labels: pl.Series) -> TaskKind:
+    target, stored, distinct = definition.target, column.kind, labels.n_unique()
     if not (stored.is_numeric or stored is Kind.TEXT):
         raise RelariumError(f"{target} holds {stored} values. A target holds numbers or text.")
     if distinct < 2:
@@ -154,14 +194,16 @@ def _starts_a_key(ordered: pl.DataFrame, key: Sequence[str]) -> pl.Series:
     return ordered.select(pl.any_horizontal(pl.int_range(pl.len()) == 0, *changes)).to_series()
 
 
-def _deal(labelled: pl.DataFrame, key: Sequence[str], stratified: bool) -> pl.DataFrame:
-    """Sort the keys, shuffle them, gather them by class, and deal them to the folds in turn."""
-    labelled = labelled.sort([*key, PREDICTION])
+def _deal(
+    labelled: pl.DataFrame, key: Sequence[str], split: Split, has_classes: bool
+) -> pl.DataFrame:
+    """Under `fold`, the rows bring the value that the split goes by. They leave with their fold."""
+    labelled = labelled.sort([*key, PREDICTION, FOLD])
     is_first = _starts_a_key(labelled, key)
-    order = shuffled(int(is_first.sum()))
-    if stratified:
-        strata = labelled[PREDICTION].filter(is_first).rank("dense").to_numpy()
-        order = order[np.argsort(strata[order], kind="stable")]
-    folds = np.empty(len(order), np.int8)
-    folds[order] = np.arange(len(order)) % FOLD_COUNT
+    if split is Split.RANDOM:
+        classes = labelled[PREDICTION].filter(is_first) if has_classes else None
+        folds = random_folds(int(is_first.sum()), classes)
+    else:
+        deal = temporal_folds if split is Split.TEMPORAL else grouped_folds
+        folds = deal(labelled[FOLD].filter(is_first))
     return labelled.with_columns(pl.Series(FOLD, folds[is_first.cum_sum().to_numpy() - 1]))

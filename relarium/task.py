@@ -17,6 +17,12 @@ class TaskKind(StrEnum):
     REGRESSION = "regression"
 
 
+class Split(StrEnum):
+    RANDOM = "random"
+    GROUPED = "grouped"
+    TEMPORAL = "temporal"
+
+
 class Target(Frozen):
     table: str
     column: str
@@ -42,6 +48,11 @@ class TaskDefinition(Frozen):
     target: Target
     kind: TaskKind | None = None
     hidden: tuple[Hidden, ...] = ()
+    split: Split = Split.RANDOM
+    group: str | None = None
+    """In a grouped split, the column of the target's table whose equal values share a fold."""
+    times: dict[str, str] = {}
+    """In a temporal split, the column that dates each table that has one."""
 
 
 class LeakKind(StrEnum):
@@ -70,13 +81,13 @@ class Task(TaskDefinition):
     dataset: str
     kind: TaskKind
     version: str
-    split: str = "random"
     key: tuple[str, ...]
     """The key's columns as `folds.csv` and submissions name them."""
     key_source: tuple[str, ...]
     """The same columns as the target table names them."""
     metric: str
     classes: tuple[str, ...] = ()
+    class_sizes: tuple[int, ...] = ()
     labelled_rows: int
     tested_folds: tuple[int, ...]
     visibility: str

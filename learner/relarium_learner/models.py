@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from relarium.errors import unknown
+from relarium.errors import RelariumError, unknown
+from relarium.task import Split, Task
 from relarium_learner.constant import Constant
 from relarium_learner.learner import Learner
 from relarium_learner.problem import Problem
@@ -16,6 +17,10 @@ def _constant(problem: Problem, seed: int) -> Learner:
 
 
 def _dbformer(problem: Problem, seed: int) -> Learner:
+    if not can_take("dbformer", problem.task):
+        raise RelariumError(
+            "dbformer would see the future on a temporal task. Choose another task or model."
+        )
     from relarium_learner.blueprint.instances import dbformer
     from relarium_learner.training.graph_learner import GraphLearner
     from relarium_learner.training.recipe import Recipe
@@ -25,6 +30,11 @@ def _dbformer(problem: Problem, seed: int) -> Learner:
 
 MODELS: dict[str, Model] = {"constant": _constant, "dbformer": _dbformer}
 """Cheapest first."""
+
+
+def can_take(model: str, task: Task) -> bool:
+    """The sampler does not know about time, so on a temporal task it would show the future."""
+    return task.split is not Split.TEMPORAL or MODELS[model] is _constant
 
 
 def find_model(name: str) -> Model:

@@ -2,9 +2,11 @@
 
 import sys
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 import pymysql
 
@@ -55,9 +57,8 @@ class Batch:
                 work()
             except SeveralDatabasesError:  # The source has divided its dump by now.
                 work()
-        except (RelariumError, OSError, pymysql.MySQLError) as error:
-            cause = f"MariaDB: {error.args[-1]}" if isinstance(error, pymysql.MySQLError) else error
-            self._failures[name] = line = f"{name} failed: {cause}"
+        except Exception as error:  # Even a fault of ours must not stop the other datasets.
+            self._failures[name] = line = f"{name} failed: {_cause(error)}"
             if is_alone:
                 raise RelariumError(line) from None
             print(line, file=sys.stderr, flush=True)
@@ -74,3 +75,14 @@ class Batch:
         size = f"{dataset.table_count} tables, {dataset.row_count:,} rows"
         headline = f"Published {name}: {size}{tasks} ({time.monotonic() - started:.1f} s)"
         print("\n  ".join([headline, *dataset.notes]), flush=True)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, RelariumError | OSError):
+        return str(error)
+    if isinstance(error, pymysql.MySQLError):
+        return f"MariaDB: {error.args[-1]}"
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    text = " ".join(str(error).split())
+    where = f"{Path(place.filename).name}:{place.lineno}"
+    return f"an unexpected {type(error).__name__} in {where}: {text}"

@@ -5,6 +5,7 @@ They are text, so that they can be stored in an intent and sent along with the s
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from sqlalchemy import Table
 
@@ -12,8 +13,8 @@ from relarium.catalogue import tables
 from relarium.catalogue.tables import CATALOGUE
 from relarium.records import Dataset, File, History
 from relarium.schema import Schema
-from relarium.sql.connect import Session, quote, quote_list
-from relarium.task import Task
+from relarium.sql.connect import Session, query, quote, quote_list
+from relarium.task import Task, board_name
 from relarium_migration.tidy import View
 
 
@@ -22,8 +23,6 @@ class TaskFiles:
     task: Task
     folds: File
     answers: File
-    majority_share: float | None
-    """Of the most frequent class."""
 
 
 @dataclass(frozen=True)
@@ -37,53 +36,41 @@ class Publication:
 
 def publication_statements(session: Session, publication: Publication) -> list[str]:
     dataset = publication.dataset
-    record = {"record": dataset.model_dump_json(), "schema": publication.schema.model_dump_json()}
-    statements = [
-        upsert(
-            session,
-            tables.datasets,
-            name=dataset.name,
-            recipe=publication.recipe,
-            removed=False,
-            **record,
-        ),
-        *(
-            upsert(session, tables.files, dataset=dataset.name, **dict(file))
-            for file in dataset.files
-        ),
-        _information(session, dataset),
-        _close_boards(session, dataset.name),
+    row = {"schema": publication.schema.model_dump_json(), "recipe": publication.recipe}
+    return [
+        upsert(session, tables.datasets, name=dataset.name, record="{}", removed=False, **row),
+        *description_statements(session, dataset),
+        *(text for files in publication.tasks for text in task_statements(session, files)),
     ]
-    for files in publication.tasks:
-        task = files.task
-        statements += [
-            upsert(
-                session,
-                tables.boards,
-                name=task.board,
-                dataset=dataset.name,
-                version=task.version,
-                open=True,
-            ),
-            upsert(
-                session,
-                tables.board_versions,
-                board=task.board,
-                version=task.version,
-                definition=task.model_dump_json(),
-                folds_sha256=files.folds.sha256,
-                answers_sha256=files.answers.sha256,
-                created_at=dataset.published_at.replace(tzinfo=None),
-            ),
-        ]
-    return statements
 
 
 def description_statements(session: Session, dataset: Dataset) -> list[str]:
+    """The board of a task that the record no longer lists is closed."""
     record, name = session.escape(dataset.model_dump_json()), session.escape(dataset.name)
+    listed = session.escape(("", *(board_name(dataset.name, task) for task in dataset.tasks)))
     return [
         f"UPDATE {_name(tables.datasets)} SET record = {record} WHERE name = {name}",
+        *(upsert(session, tables.files, dataset=dataset.name, **dict(f)) for f in dataset.files),
         _information(session, dataset),
+        f"{_close_boards(session, dataset.name)} AND name NOT IN {listed}",
+    ]
+
+
+def task_statements(session: Session, files: TaskFiles) -> list[str]:
+    task = files.task
+    board = {"name": task.board, "dataset": task.dataset, "version": task.version, "open": True}
+    return [
+        upsert(session, tables.boards, **board),
+        upsert(
+            session,
+            tables.board_versions,
+            board=task.board,
+            version=task.version,
+            definition=task.model_dump_json(),
+            folds_sha256=files.folds.sha256,
+            answers_sha256=files.answers.sha256,
+            created_at=datetime.now(UTC).replace(tzinfo=None),
+        ),
     ]
 
 
@@ -96,6 +83,12 @@ def removal_statements(session: Session, dataset: str) -> list[str]:
         f"DELETE FROM {_name(tables.information)} WHERE database_name = {name}",
         _close_boards(session, dataset),
     ]
+
+
+def commit(session: Session, statements: Sequence[str]) -> None:
+    """For a change that swaps no table, and so fits in one transaction."""
+    for statement in ("START TRANSACTION", *statements, "COMMIT"):
+        query(session, statement)
 
 
 def upsert(session: Session, table: Table, /, **row: object) -> str:

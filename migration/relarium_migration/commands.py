@@ -26,7 +26,7 @@ from relarium_migration.sources.shelf import name_of, open_shelf
 
 
 @contextmanager
-def _publisher() -> Iterator[Publisher]:
+def open_publisher() -> Iterator[Publisher]:
     with operating(load_settings()) as settings:
         publisher = Publisher(settings)
         publisher.recover()
@@ -66,7 +66,7 @@ def migrate(
     if not server:
         check_names(listings, names)
     wanted = {*(names or listings), META}
-    with _publisher() as publisher, open_shelf(load_settings().paths.work, wanted) as shelf:
+    with open_publisher() as publisher, open_shelf(load_settings().paths.work, wanted) as shelf:
         if recover:
             return
         batch = Batch(publisher)
@@ -90,7 +90,7 @@ def add(
         TaskKind | None, typer.Option(help="By default, the target's values decide.")
     ] = None,
     time: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="What dates the target table's rows.")
+        str | None, typer.Option(metavar="COLUMN", help="Also make a temporal task, split by it.")
     ] = None,
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="TABLE[.COLUMN]", help="Hide this from models.")
@@ -104,7 +104,7 @@ def add(
     if target is None and (kind or time or exclude):
         raise RelariumError("--kind, --time and --exclude describe a task, so they need --target.")
     name = check_name(name or name_of(path))
-    with _publisher() as publisher, open_shelf(load_settings().paths.work, [name]) as shelf:
+    with open_publisher() as publisher, open_shelf(load_settings().paths.work, [name]) as shelf:
         schema = schema or shelf.schema_file(path)
         extras = read_schema_file(schema) if schema else SchemaFile()
         if target is not None:
@@ -123,7 +123,7 @@ def remove(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
     """Remove a dataset's tables and downloads. Its scores stay."""
-    with _publisher() as publisher:
+    with open_publisher() as publisher:
         dataset = publisher.find(name)
         if not yes:
             size = f"{dataset.table_count} tables, {dataset.row_count:,} rows"

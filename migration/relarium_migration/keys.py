@@ -2,8 +2,10 @@
 
 from relarium.errors import RelariumError
 from relarium.schema import ForeignKey, Schema, Table
+from relarium.sql.connect import connect, query, quote, quote_list
 from relarium_migration.notes import Notes
 from relarium_migration.schema_file import KeyEntry, SchemaFile, TableEntry
+from relarium_migration.source import Workshop
 
 
 def with_keys(schema: Schema, keys: SchemaFile) -> Schema:
@@ -14,7 +16,7 @@ def with_keys(schema: Schema, keys: SchemaFile) -> Schema:
     def with_primary_key(table: Table, entry: TableEntry) -> Table:
         for name in (*(entry.primary_key or ()), *filter(None, [entry.time])):
             table.column(name)
-        update: dict[str, object] = {"time": entry.time or table.time}
+        update: dict[str, object] = {"time": table.time if entry.time is None else entry.time}
         if entry.primary_key is not None:
             update["primary_key"] = entry.primary_key
         return table.model_copy(update=update)
@@ -28,6 +30,29 @@ def with_keys(schema: Schema, keys: SchemaFile) -> Schema:
     keyed = Schema(tables=tuple(with_primary_key(t, keys.table(t.name)) for t in schema.tables))
     tables = tuple(with_foreign_keys(table, keys.table(table.name)) for table in keyed.tables)
     return schema.model_copy(update={"tables": tables})
+
+
+def check_against_dump(workshop: Workshop, schema: Schema) -> None:
+    """The server has not seen what the schema file says of a dump, so it has checked none of it."""
+    with connect(workshop.url) as session:
+        for name, entry in workshop.extras.tables.items():
+            table = schema.table(name)
+            for column, wanted in entry.types.items():
+                if not wanted.lower().startswith(table.column(column).sql_type.lower()):
+                    raise RelariumError(f"a dump gives {name}.{column} its type. Change it there.")
+            if key := entry.primary_key:
+                sql = f"SELECT COUNT(DISTINCT {quote_list(key)}) FROM {quote(name)}"
+                if query(session, sql)[0][0] != table.rows:
+                    place = _spell(name, key)
+                    raise RelariumError(f"{place} has repeats or NULLs, so it is no primary key.")
+
+
+def note_lost_keys(earlier: Schema, schema: Schema, notes: Notes) -> None:
+    kept = {(t.name, key.columns) for t in schema.tables for key in t.foreign_keys}
+    for table in earlier.tables:
+        for key in table.foreign_keys:
+            if table.name in schema.table_names and (table.name, key.columns) not in kept:
+                notes.add("Foreign keys that the last version had", _spell(table.name, key.columns))
 
 
 def known_keys(schema: Schema, extras: SchemaFile) -> SchemaFile:

@@ -15,19 +15,28 @@ from relarium.errors import RelariumError, unknown
 from relarium.files import FileStore, emptied
 from relarium.locks import lock_file, locked, try_lock
 from relarium.records import Dataset
+from relarium.schema import Schema
 from relarium.settings import Settings
-from relarium.sql.connect import connect, query
+from relarium.sql.connect import connect
 from relarium.task import Task
-from relarium_migration.cataloguing import description_statements, upsert
+from relarium_migration.cataloguing import (
+    TaskFiles,
+    commit,
+    description_statements,
+    task_statements,
+    upsert,
+)
 from relarium_migration.declaration import Declaration
 from relarium_migration.history import META, Heritage, read_heritage
 from relarium_migration.notes import Notes
-from relarium_migration.preparation import prepare
+from relarium_migration.preparation import prepare, with_tasks
 from relarium_migration.progress import progress_of
 from relarium_migration.publication import complete_intents, publish, withdraw
 from relarium_migration.schema_file import SchemaFile, TaskEntry
 from relarium_migration.source import Source, Workshop
 from relarium_migration.staging import base_tables, clear_staging, staging_area
+from relarium_migration.survey.parquet_download import table_frames
+from relarium_migration.tasks import TaskBinder, define_task, entry_of, task_order
 
 _DATASETS = tables.datasets.c
 
@@ -67,8 +76,10 @@ class Publisher:
             if self._is_current(name, recipe):
                 return None
             with self._workshop(name, declaration.extras) as workshop:
-                earlier = self._earlier_tasks(name)
-                publication = prepare(declaration, source, workshop, self._store, earlier, recipe)
+                earlier = {key: entry_of(task) for key, task in self.tasks(name).items()}
+                publication = prepare(
+                    declaration, source, workshop, self._store, earlier, self._schema(name), recipe
+                )
             if heritage:
                 publication = replace(publication, dataset=heritage.describe(publication.dataset))
             publish(self._admin, publication)
@@ -83,16 +94,14 @@ class Publisher:
             published = self.published()
             with connect(self._admin) as session:
                 clear_staging(session)
-                session.begin()
+                statements = []
                 for name, heritage in found.items():
                     record = heritage.model_dump_json()
-                    statements = [upsert(session, tables.heritage, name=name, record=record)]
+                    statements.append(upsert(session, tables.heritage, name=name, record=record))
                     if name in published:
                         described = heritage.describe(published[name])
                         statements += description_statements(session, described)
-                    for statement in statements:
-                        query(session, statement)
-                session.commit()
+                commit(session, statements)
         return found
 
     def find(self, name: str) -> Dataset:
@@ -100,6 +109,34 @@ class Publisher:
         if name not in published:
             raise unknown("dataset", name, published)
         return published[name]
+
+    def tasks(self, dataset: str) -> dict[str, Task]:
+        boards, versions = tables.boards.c, tables.board_versions.c
+        current = select(versions.definition).where(
+            boards.dataset == dataset,
+            boards.open,
+            versions.board == boards.name,
+            versions.version == boards.version,
+        )
+        found = map(Task.model_validate, self._values(current))
+        return {task.name: task for task in sorted(found, key=lambda task: task_order(task.name))}
+
+    def add_task(self, name: str, task: str, entry: TaskEntry) -> Task:
+        with self._turn():
+            dataset, schema, store = self.find(name), self._schema(name), self._store
+            paths = {file.name: store.path(file.sha256) for file in dataset.files}
+            frames, url = table_frames(schema, paths.__getitem__), self._admin.set(database=name)
+            binder = TaskBinder(name, url, schema, frames, dataset.version, store)
+            files = binder.bind(define_task(schema, task, entry))
+            self._set_tasks(dataset, self.tasks(name) | {task: files.task}, [files])
+        return files.task
+
+    def remove_task(self, name: str, task: str) -> None:
+        with self._turn():
+            dataset, tasks = self.find(name), self.tasks(name)
+            if tasks.pop(task, None) is None:
+                raise unknown(f"task of {name}", task, tasks)
+            self._set_tasks(dataset, tasks, [])
 
     def remove(self, name: str) -> None:
         files = tables.files.c
@@ -130,6 +167,16 @@ class Publisher:
         ):
             yield Workshop(url, folder, extras, Notes(), progress)
 
+    def _schema(self, name: str) -> Schema:
+        own = select(_DATASETS.schema).where(_DATASETS.name == name, ~_DATASETS.removed)
+        return next(map(Schema.model_validate, self._values(own)), Schema(tables=()))
+
+    def _set_tasks(self, dataset: Dataset, tasks: dict[str, Task], new: list[TaskFiles]) -> None:
+        dataset = with_tasks(dataset, self._schema(dataset.name), [*tasks.values()], self._store)
+        with connect(self._admin) as session:
+            boards = [text for files in new for text in task_statements(session, files)]
+            commit(session, [*description_statements(session, dataset), *boards])
+
     def _values(self, statement: Select[Any]) -> list[Any]:
         with self._catalogue.connect() as connection:
             return list(connection.scalars(statement))
@@ -142,24 +189,12 @@ class Publisher:
         own = select(_DATASETS.recipe).where(_DATASETS.name == name, ~_DATASETS.removed)
         if recipes := self._values(own):
             return recipe in recipes
+        for other in self.published():  # InnoDB would confuse the names of their foreign keys.
+            if other.lower() == name.lower():
+                raise RelariumError(f"its name differs from {other} in case alone. Choose another.")
         with connect(self._admin) as session:
             if base_tables(session, name):
                 raise RelariumError(
                     f"the server has a database {name} that is no dataset. Choose another name."
                 )
         return False
-
-    def _earlier_tasks(self, dataset: str) -> dict[str, TaskEntry]:
-        boards, versions = tables.boards.c, tables.board_versions.c
-        current = select(versions.definition).where(
-            boards.dataset == dataset,
-            boards.open,
-            versions.board == boards.name,
-            versions.version == boards.version,
-        )
-        return {
-            task.name: TaskEntry(
-                target=str(task.target), kind=task.kind, exclude=tuple(map(str, task.hidden))
-            )
-            for task in map(Task.model_validate, self._values(current))
-        }

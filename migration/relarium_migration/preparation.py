@@ -2,21 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from typing import Any
 
-from relarium.errors import NotFoundError, RelariumError
+from relarium.errors import RelariumError
 from relarium.files import FileStore, emptied
 from relarium.records import DIAGRAM, Dataset, Facts
 from relarium.schema import Schema
 from relarium.sql.reflect import reflect
-from relarium_migration.cataloguing import Publication, TaskFiles
+from relarium.task import Task
+from relarium_migration.cataloguing import Publication
 from relarium_migration.declaration import Declaration
 from relarium_migration.diagram import draw
 from relarium_migration.inference import infer_keys
-from relarium_migration.keys import known_keys, mark_inferred, with_keys
+from relarium_migration.keys import (
+    check_against_dump,
+    known_keys,
+    mark_inferred,
+    note_lost_keys,
+    with_keys,
+)
 from relarium_migration.schema_file import SchemaFile, TableEntry, TaskEntry
 from relarium_migration.source import Source, Workshop
 from relarium_migration.survey import staged_frames, survey, with_row_counts
-from relarium_migration.tasks import TaskBinder, define_tasks, spelled
+from relarium_migration.survey.parquet_download import table_frames
+from relarium_migration.tasks import TaskBinder, define_tasks, task_order
 from relarium_migration.tidy import tidy
 
 
@@ -26,6 +35,7 @@ def prepare(
     workshop: Workshop,
     store: FileStore,
     earlier_tasks: Mapping[str, TaskEntry],
+    earlier_schema: Schema,
     recipe: str,
 ) -> Publication:
     inferred = source.load(workshop)
@@ -35,20 +45,18 @@ def prepare(
         raise RelariumError("the source holds no table.")
     schema = schema.model_copy(update={"views": tuple(sorted(view.name for view in views))})
     schema = _keyed(with_row_counts(workshop, schema), declaration, workshop, inferred)
+    note_lost_keys(earlier_schema, schema, workshop.notes)
     # A mistyped name should fail now, and not after the survey.
     definitions = define_tasks(schema, declaration, earlier_tasks, workshop.notes)
-    if "main" in definitions:
-        schema = _dated(schema, definitions["main"].target.table, declaration, workshop)
 
-    with emptied(
-        store.root / "staging"
-    ) as folder:  # Beside the store, so that keeping is a rename.
+    # Beside the store, so that keeping a file is a rename.
+    with emptied(store.root / "staging") as folder:
         found = survey(workshop, schema, views, declaration.name, folder)
         schema = found.schema
-        binder = TaskBinder(workshop.url, schema, found.data_hash, store)
+        frames = table_frames(schema, lambda file: folder / file)
+        binder = TaskBinder(declaration.name, workshop.url, schema, frames, found.data_hash, store)
         tasks = binder.bind_all(declaration, definitions, workshop.notes)
-        diagram = store.put(DIAGRAM, draw(schema, tasks[0].task.target if tasks else None))
-        files = (diagram, *(store.keep(path.name, path) for path in found.files))
+        files = tuple(store.keep(path.name, path) for path in found.files)
     dataset = Dataset(
         **dict(declaration.about),
         name=declaration.name,
@@ -57,11 +65,11 @@ def prepare(
         table_count=len(schema.tables),
         row_count=sum(table.rows or 0 for table in schema.tables),
         size=found.size,
-        facts=_with_task(found.facts, schema, tasks),
-        tasks=tuple(bound.task.name for bound in tasks),
+        facts=found.facts,
         files=files,
         notes=workshop.notes.lines(),
     )
+    dataset = with_tasks(dataset, schema, [bound.task for bound in tasks], store)
     return Publication(dataset, schema, recipe, views, tasks)
 
 
@@ -72,6 +80,7 @@ def _keyed(
     extras = declaration.extras
     if inferred is None:
         schema = with_keys(schema, extras)
+        check_against_dump(workshop, schema)
         is_unlinked = len(schema.tables) > 1 and not any(t.foreign_keys for t in schema.tables)
         inferred = SchemaFile()
         if declaration.infers_keys and is_unlinked:
@@ -79,39 +88,41 @@ def _keyed(
             schema = with_keys(schema, inferred)
     else:
         times = {
-            name: TableEntry(time=entry.time) for name, entry in extras.tables.items() if entry.time
+            name: TableEntry(time=entry.time)
+            for name, entry in extras.tables.items()
+            if entry.time is not None
         }
         schema = with_keys(schema, SchemaFile(tables=times))
     return mark_inferred(schema, inferred, workshop.notes)
 
 
-def _dated(schema: Schema, table: str, declaration: Declaration, workshop: Workshop) -> Schema:
-    if declaration.time is None:
-        return schema
-    prefix = f"{table}."
-    column = spelled(schema, prefix + declaration.time.removeprefix(prefix)).removeprefix(prefix)
-    try:
-        return with_keys(schema, SchemaFile(tables={table: TableEntry(time=column)}))
-    except NotFoundError:
-        if declaration.needs_tasks:
-            raise
-        workshop.notes.add("Time columns that were not found", prefix + column)
-        return schema
+def with_tasks(
+    dataset: Dataset, schema: Schema, tasks: Sequence[Task], store: FileStore
+) -> Dataset:
+    """The record with its list of tasks, and with the first of them in its facts and diagram."""
+    tasks = sorted(tasks, key=lambda task: task_order(task.name))
+    required = {name for name, field in Facts.model_fields.items() if field.is_required()}
+    facts = Facts(**dataset.facts.model_dump(include=required), **_task_facts(tasks))
+    diagram = store.put(DIAGRAM, draw(schema, tasks[0].target if tasks else None))
+    files = (diagram, *(file for file in dataset.files if file.name != DIAGRAM))
+    names = tuple(task.name for task in tasks)
+    return dataset.model_copy(update={"facts": facts, "tasks": names, "files": files})
 
 
-def _with_task(facts: Facts, schema: Schema, tasks: Sequence[TaskFiles]) -> Facts:
+def _task_facts(tasks: Sequence[Task]) -> dict[str, Any]:
     if not tasks:
-        return facts
-    task = tasks[0].task
-    return facts.model_copy(
-        update={
-            "target_table": task.target.table,
-            "target_column": task.target.column,
-            "target_id": ", ".join(task.key_source),
-            "target_timestamp": schema.table(task.target.table).time,
-            "task": task.kind.value,
-            "instance_count": task.labelled_rows,
-            "class_count": len(task.classes) or None,
-            "majority_class_ratio": tasks[0].majority_share,
-        }
-    )
+        return {}
+    task, table = tasks[0], tasks[0].target.table
+    timed = (other for other in tasks if other.target == task.target and other.times)
+    return {
+        "target_table": table,
+        "target_column": task.target.column,
+        "target_id": ", ".join(task.key_source),
+        "target_timestamp": next((other.times[table] for other in timed), None),
+        "task": task.kind.value,
+        "instance_count": task.labelled_rows,
+        "class_count": len(task.classes) or None,
+        "majority_class_ratio": max(task.class_sizes) / task.labelled_rows
+        if task.classes
+        else None,
+    }

@@ -11,6 +11,7 @@ from relarium.errors import RelariumError
 from relarium.frozen import Frozen
 from relarium.task import TaskKind
 
+SCHEMA_FILE = "schema.toml"
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 
 _MEMBER = r"'(?:[^'\\]|''|\\.)*+'"
@@ -67,6 +68,10 @@ class TaskEntry(_Strict):
     target: str
     kind: TaskKind | None = None
     exclude: tuple[str, ...] = ()
+    group: str | None = None
+    """A column of the target's table. Rows that share its value share a fold."""
+    time: str | None = None
+    """A column of the target's table. The rows are split by it, and the latest are tested."""
 
 
 class SchemaFile(_Strict):

@@ -1,45 +1,96 @@
-"""Binds the declared tasks to the staged data, and writes their files."""
+"""Binds declared tasks to their data: audits each, deals its folds, and writes its files."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import polars as pl
 from sqlalchemy import URL
 
+from relarium.audit import audit
 from relarium.errors import RelariumError
 from relarium.files import FileStore
-from relarium.folds import bind_task, folds_csv, key_columns
+from relarium.folds import bind_task, folds_csv, needed_columns, task_kind
 from relarium.schema import Schema
 from relarium.sql.connect import DatabaseError
 from relarium.sql.read import read_table
-from relarium.task import PREDICTION, TaskDefinition, find_hidden, find_target
+from relarium.task import (
+    Split,
+    Task,
+    TaskDefinition,
+    TaskKind,
+    find_hidden,
+    find_target,
+)
 from relarium_migration.cataloguing import TaskFiles
 from relarium_migration.declaration import Declaration
 from relarium_migration.notes import Notes
 from relarium_migration.schema_file import TaskEntry
+from relarium_migration.timeline import choose_times
+
+TEMPORAL = "temporal"
+FEWEST_TIMES = 20
+"""With fewer distinct times, a manifest's dataset gets no temporal task unless it declares one."""
+
+
+def entry_of(task: Task) -> TaskEntry:
+    """The declaration that gives this task again. The audit hides its own findings anew."""
+    automatic = {place for finding in task.findings for place in finding.hides}
+    return TaskEntry(
+        target=str(task.target),
+        kind=task.kind,
+        exclude=tuple(str(place) for place in task.hidden if place not in automatic),
+        group=task.group,
+        time=task.times.get(task.target.table),
+    )
+
+
+def define_task(schema: Schema, name: str, entry: TaskEntry) -> TaskDefinition:
+    target = find_target(schema, spelled(schema, entry.target))
+
+    def own_column(text: str) -> str:
+        place = f"{target.table}.{text.removeprefix(f'{target.table}.')}"
+        return find_target(schema, spelled(schema, place)).column
+
+    if entry.group and entry.time:
+        raise RelariumError("A task is split by a group or by time, and not by both.")
+    return TaskDefinition(
+        name=name,
+        target=target,
+        kind=entry.kind,
+        hidden=tuple(find_hidden(schema, spelled(schema, text)) for text in entry.exclude),
+        split=Split.TEMPORAL if entry.time else Split.GROUPED if entry.group else Split.RANDOM,
+        group=own_column(entry.group) if entry.group else None,
+        times={target.table: own_column(entry.time)} if entry.time else {},
+    )
 
 
 def define_tasks(
     schema: Schema, declaration: Declaration, earlier: Mapping[str, TaskEntry], notes: Notes
 ) -> dict[str, TaskDefinition]:
     """The `earlier` tasks of the dataset stay, where they still fit and are not declared anew."""
-    entries, definitions = {**earlier, **declaration.extras.tasks}, {}
-    for name in sorted(entries, key=lambda name: (name != "main", name)):
-        entry = entries[name]
+    declared, implied = declaration.extras.tasks, {}
+    if declaration.time and "main" in declared:
+        timed = {"time": declaration.time, "group": None}
+        implied[TEMPORAL] = declared["main"].model_copy(update=timed)
+    entries, definitions = {**earlier, **implied, **declared}, {}
+    for name in sorted(entries, key=task_order):
         with _fitting(name, declaration, notes):
-            definitions[name] = TaskDefinition(
-                name=name,
-                target=find_target(schema, spelled(schema, entry.target)),
-                kind=entry.kind,
-                hidden=tuple(find_hidden(schema, spelled(schema, text)) for text in entry.exclude),
-            )
+            definitions[name] = define_task(schema, name, entries[name])
     return definitions
+
+
+def task_order(name: str) -> tuple[bool, str]:
+    return name != "main", name
 
 
 @dataclass(frozen=True)
 class TaskBinder:
+    dataset: str
     url: URL
     schema: Schema
+    frames: Mapping[str, pl.LazyFrame]
+    """The tables' Parquet files."""
     data_hash: str
     store: FileStore
 
@@ -49,22 +100,50 @@ class TaskBinder:
         bound = []
         for name, definition in definitions.items():
             with _fitting(name, declaration, notes):
-                bound.append(self._bind(declaration.name, definition))
+                is_implied = (
+                    name == TEMPORAL and declaration.time and not _is_asked(name, declaration)
+                )
+                if is_implied and name not in declaration.extras.tasks:
+                    self._require_history(definition)
+                bound.append(self.bind(definition))
         return bound
 
-    def _bind(self, dataset: str, definition: TaskDefinition) -> TaskFiles:
-        target = definition.target
-        columns = [*key_columns(self.schema, definition), target.column]
-        rows = read_table(self.url, self.schema.table(target.table), columns)
-        task, answers = bind_task(dataset, definition, self.schema, rows, self.data_hash)
+    def bind(self, definition: TaskDefinition) -> TaskFiles:
+        schema, target = self.schema, definition.target
+        table = schema.table(target.table)
+        kind = task_kind(
+            definition, table.column(target.column), self._values(definition, target.column)
+        )
+        findings = audit(schema, target, kind is TaskKind.CLASSIFICATION, self.frames)
+        hidden = [*definition.hidden, *(place for finding in findings for place in finding.hides)]
+        definition = definition.model_copy(update={"hidden": tuple(dict.fromkeys(hidden))})
+        rows = read_table(self.url, table, needed_columns(schema, definition))
+        if definition.split is Split.TEMPORAL:
+            times = choose_times(schema, definition, definition.times[table.name], self.frames)
+            definition = definition.model_copy(update={"times": times})
+        task, answers = bind_task(self.dataset, definition, schema, rows, self.data_hash)
+        task = task.model_copy(update={"findings": findings})
         with self.store.draft() as path:
             answers.write_parquet(path)
             stored = self.store.keep("answers.parquet", path)
-        folds = self.store.put("folds.csv", folds_csv(task, answers))
-        if not task.classes:
-            return TaskFiles(task, folds, stored, None)
-        largest = answers[PREDICTION].unique_counts().sort()[-1]
-        return TaskFiles(task, folds, stored, largest / len(answers))
+        return TaskFiles(task, self.store.put("folds.csv", folds_csv(task, answers)), stored)
+
+    def _values(self, definition: TaskDefinition, column: str) -> pl.Series:
+        """Of a column of the target's table, without its NULLs."""
+        table = self.schema.table(definition.target.table)
+        values = pl.nth(table.column_names.index(column)).drop_nulls().alias("values")
+        return self.frames[table.name].select(values).collect().to_series()
+
+    def _require_history(self, definition: TaskDefinition) -> None:
+        time = definition.times[definition.target.table]
+        if (distinct := self._values(definition, time).n_unique()) < FEWEST_TIMES:
+            raise RelariumError(f"{time} has only {distinct} distinct values")
+
+
+def _is_asked(task: str, declaration: Declaration) -> bool:
+    """Whether the operator named this task, so that the dataset fails without it."""
+    is_timed = task == TEMPORAL and declaration.time is not None
+    return declaration.needs_tasks and (is_timed or task in declaration.extras.tasks)
 
 
 @contextmanager
@@ -72,8 +151,7 @@ def _fitting(task: str, declaration: Declaration, notes: Notes) -> Iterator[None
     try:
         yield
     except RelariumError as error:
-        is_needed = declaration.needs_tasks and task in declaration.extras.tasks
-        if is_needed or isinstance(error, DatabaseError):
+        if _is_asked(task, declaration) or isinstance(error, DatabaseError):
             raise
         notes.add("Tasks left out", f"{task} ({str(error).rstrip('.')})")
 

@@ -30,6 +30,10 @@ def tidy(url: URL, notes: Notes) -> list[View]:
         for kind, name in routines:
             query(session, f"DROP {kind} {quote(name)}")
         _drop_sequences(session, notes)
+        for name in _of_type(session, "SYSTEM VERSIONED"):
+            query(session, "SET system_versioning_alter_history = KEEP, foreign_key_checks = 0")
+            query(session, f"ALTER TABLE {quote(name)} DROP SYSTEM VERSIONING")
+            notes.add("Tables kept without their system versioning", name)
         return _working(session, views, notes)
 
 

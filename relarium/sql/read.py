@@ -1,9 +1,9 @@
 """Reads tables into Arrow memory, as Polars frames, through connectorx."""
 
+import os
 import re
 from collections.abc import Sequence
 
-import connectorx
 import polars as pl
 from sqlalchemy import URL
 
@@ -47,6 +47,9 @@ def read_table(url: URL, table: Table, columns: Sequence[str] | None = None) -> 
 
 def read_query(url: URL, columns: Sequence[Column], rest: str) -> pl.DataFrame:
     """The rows of `SELECT columns rest`."""
+    os.environ.setdefault("RUST_LOG", "off")  # Or connectorx logs each attempt to connect.
+    import connectorx
+
     selected = ", ".join(f"{_selected(c)} AS relarium_{i}" for i, c in enumerate(columns))
     address = url.set(drivername="mysql", query={"prefer_socket": "false"})
     try:

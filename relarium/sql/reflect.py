@@ -50,7 +50,7 @@ def reflect(url: URL) -> Schema:
         columns[table].append(
             Column(
                 name=name,
-                sql_type=sql_type,
+                sql_type=sql_type.partition(" /*M!")[0],  # Less a mark such as COMPRESSED.
                 kind=_KINDS.get(base_type, Kind.TEXT),
                 nullable=nullable == "YES",
                 collation=collation,
@@ -71,7 +71,8 @@ def reflect(url: URL) -> Schema:
             pairs[table, constraint, parent].append(
                 (spelled(table, name), spelled(parent, parent_name))
             )
-        elif constraint == "PRIMARY":
+        elif constraint == "PRIMARY" and any(column.name == name for column in columns[table]):
+            # The key of a system-versioned table also has a column that no query shows.
             primary_keys[table].append(name)
 
     foreign_keys: dict[str, set[ForeignKey]] = defaultdict(set)

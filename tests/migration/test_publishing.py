@@ -69,6 +69,10 @@ def test_a_dataset_cannot_take_the_servers_names(site, tmp_path, name):
     assert "cannot name a dataset" in site.refusal("add", tmp_path / "x.sql", "--name", name)
 
 
+def test_names_that_differ_in_case_alone_are_refused(site):
+    assert "in case alone" in site.add("SHOP", shop_dump(9), check=False).stderr
+
+
 def test_a_grant_does_not_spread_over_an_underscore(site):
     site.admin_sql("CREATE DATABASE twoXwords")
     site.add("two_words", shop_dump(9))

@@ -72,6 +72,34 @@ def test_a_typed_script_has_the_effect_that_it_would_have_anywhere(site, publish
         assert change in notes
 
 
+def test_what_only_mysql_can_define_is_left_out_and_the_rows_arrive(site, publish):
+    notes = publish(
+        "mysql9",
+        """CREATE TABLE `t` (
+          `word` varchar(9) COLLATE utf8mb4_es_0900_ai_ci NOT NULL, `a` int,
+          `s` int GENERATED ALWAYS AS ((`a` * 2)) STORED NOT NULL, `g` geomcollection DEFAULT NULL,
+          `u` binary(16) DEFAULT (uuid_to_bin(uuid())), `v` vector(2) DEFAULT NULL,
+          PRIMARY KEY (`word`), CONSTRAINT `c` CHECK (regexp_like(`word`,_utf8mb4'^p')));
+        INSERT INTO `t` (`word`, `a`) VALUES ('pena',1),('peña',2);""",
+    ).notes
+    assert site.guest_sql("SELECT word, s FROM mysql9.t ORDER BY s") == [("pena", 2), ("peña", 4)]
+    assert len(notes) == 4
+
+
+def test_what_mariadb_dump_writes_for_its_own_features(site, publish):
+    publish(
+        "features",
+        """/*!40101 SET @saved_cs_client = @@character_set_client */;
+        CREATE SEQUENCE `s`;
+        CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, n int DEFAULT nextval(`old`.`s`),
+          c text /*M!100301 COMPRESSED*/) WITH SYSTEM VERSIONING;
+        INSERT INTO t VALUES (0, 1, 'unknown'), (5, 2, 'x');
+        CREATE VIEW a AS SELECT * FROM z; CREATE VIEW z AS SELECT id, c FROM t;
+        CREATE TRIGGER late BEFORE INSERT ON t FOR EACH ROW SET NEW.c = 'global';""",
+    )
+    assert site.guest_sql("SELECT * FROM features.a") == [(0, "unknown"), (5, "x")]
+
+
 def bulky(rows=30_000):
     """Large enough for merged batches, several sessions and indexes that are built last."""
     lines = [
@@ -186,6 +214,7 @@ GOOD = "(1,'a','x',NULL)"
         ("(2,'a','y',NULL)", "truncated for column 'e'"),
         ("(2,NULL,'x',NULL)", "'s' cannot be null"),
         ("(2,'a','x','31/12/2020')", "column 'd'"),
+        ("(2,'a','x','2020-12-31 10:00:00')", "column 'd'"),
         ("(2,0xff,'x',NULL)", "Incorrect string value"),
         (GOOD, "Duplicate entry '1'"),
         ("(2,'a')", "Column count"),

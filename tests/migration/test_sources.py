@@ -77,8 +77,8 @@ def test_one_bad_dump_does_not_stop_the_others(site, tmp_path):
 
 
 MANY = f"""/*!40101 SET @OLD_SQL_MODE=@@SQL_MODE, SQL_MODE='NO_AUTO_VALUE_ON_ZERO' */;
+CREATE DATABASE `mysql`; USE `mysql`; INSERT INTO innodb_index_stats VALUES (1);
 CREATE DATABASE `many_a` DEFAULT CHARACTER SET latin2; USE `many_a`; {shop_dump(10)}
-CREATE DATABASE `mysql`; USE `mysql`; CREATE TABLE user (a int);
 CREATE DATABASE `many_b`; USE `many_b`; {shop_dump(20)}
 INSERT INTO many_a.orders (id) VALUES (0);
 USE `many_a`; CREATE VIEW v AS SELECT MIN(id) FROM `many_a`.`orders`;
@@ -98,7 +98,7 @@ def test_one_dump_of_many_databases(site, tmp_path):
 
 def test_add_takes_one_of_many_databases_by_its_name(site, tmp_path):
     (tmp_path / "all.sql").write_text(MANY.replace("many_", "several_"))
-    assert "several databases (several_a, mysql, several_b)" in site.refusal(
+    assert "several databases (mysql, several_a, several_b)" in site.refusal(
         "add", tmp_path / "all.sql"
     )
     site.run("add", tmp_path / "all.sql", "--name", "several_b")
@@ -114,8 +114,12 @@ def test_add_proposes_keys_for_a_dump_that_has_none_and_a_file_corrects_them(sit
     assert "orders.customer_id → customers.id" in site.add("unlinked", sql).stdout
     assert [(key["inferred"], key["orphans"]) for key in keys()] == [(True, 0)]
     (tmp_path / "keys.toml").write_text("[tables.orders]\nforeign_keys = []\n")
-    site.add("unlinked", sql, "--schema", tmp_path / "keys.toml")
+    printed = site.add("unlinked", sql, "--schema", tmp_path / "keys.toml").stdout
     assert keys() == []
+    assert "that the last version had: orders.customer_id" in printed
+    (tmp_path / "keys.toml").write_text('[tables.orders]\nprimary_key = ["customer_id"]\n')
+    refused = site.add("unlinked", sql, "--schema", tmp_path / "keys.toml", check=False)
+    assert "has repeats or NULLs" in refused.stderr
 
 
 def test_add_takes_a_zip_of_csv_files_with_their_schema_file(site, tmp_path):
@@ -123,7 +127,11 @@ def test_add_takes_a_zip_of_csv_files_with_their_schema_file(site, tmp_path):
     folder.mkdir()
     (folder / "towns.csv").write_text("code,founded\n001,2001-01-01\n002,2002-02-02\n")
     (folder / "schema.toml").write_text('[tables.towns]\nprimary_key = ["code"]\ntime = "founded"')
-    site.run("add", shutil.make_archive(tmp_path / "zipped", "zip", folder))
+    (folder / "more.xlsx").touch()
+    archive = shutil.make_archive(tmp_path / "zipped", "zip", tmp_path, "in")
+    assert "Files left out: more.xlsx" in site.run("add", archive).stdout
+    site.run("migrate", *manifest(tmp_path, "listed,in", header="name,source"))
+    assert site.api("datasets/listed/schema").json()["tables"][0]["primary_key_inferred"] is False
     (towns,) = site.api("datasets/zipped/schema").json()["tables"]
     assert (towns["primary_key"], towns["primary_key_inferred"]) == (["code"], False)
     assert (towns["time"], towns["rows"]) == ("founded", 2)

@@ -7,7 +7,15 @@ from relarium_migration.dump.errors import DumpError
 from relarium_migration.dump.tokens import Token, closing, join_list, split_list, words
 from relarium_migration.notes import Notes
 
-_MYSQL_COLLATION = re.compile(r"utf8mb4_(?:\w+_)?0900_(ai_ci|as_ci|as_cs|bin)(?:_ks)?", re.I)
+_MYSQL_COLLATION = re.compile(r"utf8mb4_(?:(\w+)_)?0900_(ai_ci|as_ci|as_cs|bin)(?:_ks)?", re.I)
+_LANGUAGES = {
+    "cs": "czech", "da": "danish", "de_pb": "german2", "eo": "esperanto", "es": "spanish",
+    "es_trad": "spanish2", "et": "estonian", "gl": "spanish", "hr": "croatian", "hu": "hungarian",
+    "is": "icelandic", "la": "roman", "lt": "lithuanian", "lv": "latvian", "nb": "danish",
+    "nn": "danish", "pl": "polish", "ro": "romanian", "sk": "slovak", "sl": "slovenian",
+    "sv": "swedish", "tr": "turkish", "vi": "vietnamese",
+}  # fmt: skip
+_MYSQL_FUNCTIONS = {"REGEXP_LIKE", "UUID_TO_BIN", "BIN_TO_UUID", "IS_UUID", "JSON_SCHEMA_VALID"}
 _DURABLE_ENGINES = {"INNODB", "MYISAM", "ARIA"}
 _REMOTE_ENGINES = {"FEDERATED", "CONNECT", "SPIDER", "MERGE", "MRG_MYISAM"}
 _STORAGE_OPTIONS = {"DIRECTORY", "TABLESPACE", "ENCRYPTION", "ENCRYPTED", "COMPRESSION"}
@@ -20,8 +28,9 @@ def known_collations(tokens: Sequence[Token], notes: Notes) -> list[Token]:
         before = {earlier.word for earlier in tokens[max(at - 2, 0) : at]}
         is_named = bool(before & {"COLLATE", "COLLATION_CONNECTION"})
         if is_named and (match := _MYSQL_COLLATION.fullmatch(token.name)):
-            strength = match[1].lower()
-            ours = "utf8mb4_nopad_bin" if strength == "bin" else f"utf8mb4_uca1400_nopad_{strength}"
+            language, strength = _LANGUAGES.get((match[1] or "").lower()), match[2].lower()
+            parts = ["utf8mb4", "uca1400" * (strength != "bin"), language, "nopad", strength]
+            ours = "_".join(filter(None, parts))
             notes.add("Collations replaced", f"{token.name} by {ours}")
             result[at] = Token(ours, token.gap)
     return result
@@ -78,7 +87,7 @@ def _durable_engine(engine: Token, table: str, notes: Notes) -> str:
 def _portable_definition(part: list[Token], table: str, notes: Notes) -> list[Token]:
     spelled = words(part)
     if not part or spelled[0] not in _INDEXES or "(" not in spelled:
-        return part
+        return _portable_column(part, table, notes)
     start = spelled.index("(")
     end = closing(part, start)
     if any(words(piece[:1]) == ["("] for piece in split_list(part[start + 1 : end])):
@@ -88,3 +97,25 @@ def _portable_definition(part: list[Token], table: str, notes: Notes) -> list[To
         notes.add("Full-text parsers left out", table)
         return part[: end + 1]
     return [*part[:end], *(t for t in part[end:] if t.word not in ("VISIBLE", "INVISIBLE"))]
+
+
+def _portable_column(part: list[Token], table: str, notes: Notes) -> list[Token]:
+    """A column or a constraint."""
+    spelled = words(part)
+    if _MYSQL_FUNCTIONS.intersection(spelled):
+        if spelled[0] in ("CONSTRAINT", "CHECK"):
+            notes.add("Checks that only MySQL can make, left out", table)
+            return []
+        if "DEFAULT" in spelled:
+            notes.add("Defaults that only MySQL can compute, left out", f"{table}.{part[0].name}")
+            start = spelled.index("DEFAULT")
+            return [*part[:start], *part[closing(part, start + 1) + 1 :]]
+    if spelled[1:2] == ["GEOMCOLLECTION"]:
+        return [part[0], Token("geometrycollection"), *part[2:]]
+    if spelled[1:3] == ["VECTOR", "("]:
+        notes.add("Vectors stored as bytes", f"{table}.{part[0].name}")
+        return [part[0], Token("blob"), *part[closing(part, 2) + 1 :]]
+    for at, word in enumerate(spelled):  # MariaDB has no such rule for a generated column.
+        if word in ("STORED", "VIRTUAL") and spelled[at - 1 : at + 3 : 2] == [")", "NOT"]:
+            return [*part[: at + 1], *part[at + 3 :]]
+    return part

@@ -53,6 +53,7 @@ class _Restorer:
         self._bulk = BulkLoader(url, notes)
         self._in_order: set[str] = set()  # Temporary tables, and those with triggers.
         self._lost_triggers: dict[str, DumpError] = {}
+        self._lost_views: dict[str, tuple[Step, DumpError]] = {}
         self._follow_mode(None)
 
     def close(self) -> None:
@@ -85,6 +86,7 @@ class _Restorer:
 
     def finish(self) -> None:
         self._settle()
+        self._retry_views()
         self._commit()
         self._rewriter.finish()
 
@@ -113,14 +115,27 @@ class _Restorer:
         if step.action is Action.TRIGGER:
             self._settle()
             self._in_order.add(step.subject)
+        elif step.action is Action.VIEW:
+            self._lost_views.pop(step.subject, None)
         try:
             self._execute(step)
         except DumpError as error:
             if step.action is Action.TRIGGER:
                 self._lost_triggers[step.subject] = error
             elif step.action is Action.VIEW and step.statement.text.split()[0].upper() != b"DROP":
-                cause = str(error).partition(": ")[2].rstrip(".")
-                self._notes.add("Views left out", f"{step.subject} ({cause})")
+                self._lost_views[step.subject] = step, error
+
+    def _retry_views(self) -> None:
+        """A view may have come before one that it reads."""
+        count = None
+        while count != len(self._lost_views):
+            count = len(self._lost_views)
+            for step, _ in list(self._lost_views.values()):
+                self._define_optional(step)
+        for name, (_, error) in self._lost_views.items():
+            self._notes.add(
+                "Views left out", f"{name} ({str(error).partition(': ')[2].rstrip('.')})"
+            )
 
     def _require_triggers(self, step: Step) -> None:
         if error := self._lost_triggers.get(step.subject):

@@ -65,6 +65,7 @@ class Rewriter:
         self._filled: str | None = None
         self._objects: set[str] = set()
         self._awaits_footer = False
+        self._has_mode = False
 
     def rewrite(self, statement: Statement) -> Step | None:
         if step := self._insert(statement):
@@ -130,6 +131,10 @@ class Rewriter:
         elif _RESTORED.search(statement.text):
             self._awaits_footer = False
         kept = safe_assignments(command.tokens, self._notes)
+        if not self._has_mode and "@SAVED_CS_CLIENT" in words(kept):
+            # With --compact, mysqldump omits the mode without which a key of 0 is renumbered.
+            kept = [*kept, Token(", sql_mode = 'NO_AUTO_VALUE_ON_ZERO'")]
+        self._has_mode |= b"SQL_MODE" in render(kept).upper()
         return self._guarded(Action.SET, statement, self._unqualified(kept), "") if kept else None
 
     def _step(self, statement: Statement, command: Command) -> Step | None:
@@ -205,12 +210,15 @@ class Rewriter:
     ) -> Step:
         text = render(tokens)
         if _GLOBAL.search(text):
-            cause = "a trigger or an assignment in a dump may not hold the word GLOBAL."
-            raise DumpError(cause, statement.line)
+            # It fails in its turn, which for a trigger matters only if rows would fire it.
+            cause = "a trigger or an assignment in a dump may not hold the word GLOBAL"
+            text = f"SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = '{cause}'".encode()
         return Step(action, replace(statement, text=text), subject)
 
     def _claim(self, qualifier: str | None, statement: Statement) -> None:
         database = qualifier or self._current
+        if database == "mysql":  # It comes first in MySQL's dump of all databases.
+            raise SeveralDatabasesError("the dump fills the server's own database.", statement.line)
         self._filled = self._filled or database
         if database is not None and database != self._filled:
             cause = f"the dump fills both {self._filled} and {database}."
@@ -222,11 +230,14 @@ class Rewriter:
         spelled = [*words(tokens), "", "", ""]
         result = list(tokens)
         for at in reversed(range(len(tokens) - 2)):
-            if spelled[at + 1] != "." or tokens[at].name != own or spelled[at - 1] == ".":
+            is_sequence = spelled[at - 2 : at] == ["NEXTVAL", "("]  # Qualified even with no USE.
+            is_own = tokens[at].name == own or (is_sequence and own is None)
+            if spelled[at + 1] != "." or not is_own or spelled[at - 1] == ".":
                 continue
             following = tokens[at + 2].name
             if (
-                spelled[at + 3] in (".", "(")
+                is_sequence
+                or spelled[at + 3] in (".", "(")
                 or spelled[at - 1] in _BEFORE_OBJECT
                 or (following in self._objects and (own not in self._objects or following == own))
                 or (following in self._objects and spelled[at - 1] == "FROM")

@@ -14,7 +14,15 @@ _KEPT = {
     "SYSTEM_VERSIONING_INSERT_HISTORY",
 }  # fmt: skip
 # The loader decides these, since a dump's choice could lose rows or hide a warning.
-_OVERRULED = {"UNIQUE_CHECKS", "AUTOCOMMIT", "SQL_NOTES", "NOTE_VERBOSITY", "CHARACTER_SET_RESULTS"}
+_OVERRULED = {
+    "UNIQUE_CHECKS",
+    "AUTOCOMMIT",
+    "SQL_NOTES",
+    "NOTE_VERBOSITY",
+    "CHARACTER_SET_RESULTS",
+    "CHECK_CONSTRAINT_CHECKS",
+    "INNODB_STRICT_MODE",
+}
 _SESSION = {"SESSION", "LOCAL", "@@SESSION", "@@LOCAL", "."}
 _SERVER = {"GLOBAL", "@@GLOBAL", "PERSIST", "@@PERSIST", "PERSIST_ONLY"}
 

@@ -44,20 +44,33 @@ def execute(
     warnings = query(session, "SHOW WARNINGS")
     if len(warnings) >= MOST_WARNINGS:
         raise DumpError(_cause(warnings[0][2]), parts[0].line, table)
+    losses = [
+        (n, level, code, text)
+        for n, (level, code, text) in enumerate(warnings, 1)
+        if code in _LOSSES
+    ]
+    if not losses:
+        return
+    # Asked first, since the next query of a table clears the diagnostics.
+    unplaced = next(
+        (number for number, _, _, message in losses if not _PLACE.search(message)), None
+    )
+    unplaced_row = _failing_row(session, unplaced) if unplaced else 0
+    types = _column_types(session, table)
     rows: list[tuple[Statement, re.Match[bytes]]] | None = None
-    for number, (level, code, message) in enumerate(warnings, 1):
-        if code not in _LOSSES:
-            continue
+    for _, level, code, message in losses:
         place = _PLACE.search(message)
-        if place and code == _TRUNCATED and level == "Note":
+        # A note is no more than rounding, unless a DATE has dropped the time of day.
+        is_rounded = code == _TRUNCATED and level == "Note"
+        if place and is_rounded and types.get(place["column"]) != "date":
             notes.add(
                 "Values that their column rounds, or trims of spaces", f"{table}.{place['column']}"
             )
             continue
-        row = int(place["row"]) if place else _failing_row(session, number)
+        row = int(place["row"]) if place else unplaced_row
         if place and code == _TRUNCATED:
             rows = rows or list(_rows(parts))
-            if row <= len(rows) and _is_blank(session, table, place["column"], *rows[row - 1]):
+            if row <= len(rows) and _is_blank(types, place["column"], *rows[row - 1]):
                 continue
         raise DumpError(_cause(message), _line_of(parts, row), table)
 
@@ -67,7 +80,10 @@ def _cause(message: str) -> str:
         r"^You have an error in your SQL syntax;.*? near", "syntax error near", message
     )
     message = re.sub(r" at (row|line) \d+$|`relarium_staging`\.|relarium_staging\.", "", message)
-    return " ".join(message.split()) + "."
+    is_misread = message.startswith("Incorrect string value")
+    return (
+        " ".join(message.split()) + "." + " Does SET NAMES name the file's encoding?" * is_misread
+    )
 
 
 def _failing_row(session: Session, condition: int) -> int:
@@ -97,17 +113,17 @@ def _line_of(parts: Sequence[Statement], row: int) -> int | None:
     return parts[0].line
 
 
-def _is_blank(
-    session: Session, table: str, column: str, part: Statement, row: re.Match[bytes]
-) -> bool:
-    """An ENUM can hold '' though it lists no such member. That warns, yet arrives unchanged."""
-    described = query(
-        session,
+def _column_types(session: Session, table: str) -> dict[str, str]:
+    sql = (
         "SELECT column_name, data_type FROM information_schema.columns"
-        " WHERE table_schema = DATABASE() AND table_name = %s ORDER BY ordinal_position",
-        table,
+        " WHERE table_schema = DATABASE() AND table_name = %s ORDER BY ordinal_position"
     )
-    if (column, "enum") not in described:
+    return dict(query(session, sql, table))
+
+
+def _is_blank(types: dict[str, str], column: str, part: Statement, row: re.Match[bytes]) -> bool:
+    """An ENUM can hold '' though it lists no such member. That warns, yet arrives unchanged."""
+    if types.get(column) != "enum":
         return False
 
     def items(text: bytes) -> list[str]:
@@ -116,5 +132,5 @@ def _is_blank(
 
     head = part.insert_head()
     listed = items(head["columns"]) if head and head["columns"] else None
-    names = listed or [name.lower() for name, _ in described]
+    names = listed or [name.lower() for name in types]
     return dict(zip(names, items(row[0]), strict=False)).get(column.lower()) == ""

@@ -1,16 +1,17 @@
 """A source named by a path or an address, which is touched no sooner than it must be."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from relarium.errors import RelariumError
 from relarium_migration.dump.errors import SeveralDatabasesError
-from relarium_migration.schema_file import SchemaFile
+from relarium_migration.schema_file import SchemaFile, read_schema_file
 from relarium_migration.source import Workshop
 from relarium_migration.sources.archives import is_archive
 from relarium_migration.sources.dumps import Dump
 from relarium_migration.sources.shelf import Shelf
+from relarium_migration.tabular.folder import Folder
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Located:
     def load(self, workshop: Workshop) -> SchemaFile | None:
         """After a `SeveralDatabasesError` the dump is divided, and a second call loads its part."""
         source = self.shelf.source(self._path, self.name)
+        if isinstance(source, Folder) and (file := self.shelf.schema_file(self._path)):
+            tables = workshop.extras.tables or read_schema_file(file).tables
+            workshop = replace(workshop, extras=SchemaFile(tables=tables))
         if not isinstance(source, Dump):
             return source.load(workshop)
         if self.shelf.is_divided(source.path):

@@ -15,11 +15,11 @@ from relarium.locks import is_locked, locked
 from relarium_migration.dump.compression import plain_name
 from relarium_migration.dump.division import Part, divide
 from relarium_migration.progress import progress_of
+from relarium_migration.schema_file import SCHEMA_FILE
 from relarium_migration.source import Source, file_sha256
 from relarium_migration.sources.archives import is_archive, unpack
 from relarium_migration.sources.download import download
 from relarium_migration.sources.dumps import Dump, DumpPart, open_dump
-from relarium_migration.survey.parquet_download import SCHEMA_FILE
 from relarium_migration.tabular.folder import Folder, is_table_file
 from relarium_migration.tabular.sqlite import Sqlite, is_sqlite_file
 
@@ -76,12 +76,14 @@ class Shelf:
         if is_archive(path):
             path = self._unpack(path, unwanted=())
         if path.is_dir():
-            if any(map(is_table_file, path.iterdir())):
+            found, tables = _files(path, _DATABASES), list(filter(is_table_file, path.iterdir()))
+            # A download's folder holds the same rows in every form, and a schema file.
+            if tables and (not found or (path / SCHEMA_FILE).exists()):
                 return Folder(path)
-            found = _files(path, _DATABASES)
-            named = found if len(found) == 1 else [file for file in found if name_of(file) == name]
+            is_alone = len(found) == 1 and not tables
+            named = found if is_alone else [file for file in found if name_of(file) == name]
             if len(named) != 1:
-                held = first_few(file.name for file in found) or "no dump, CSV or Parquet file"
+                held = first_few(f.name for f in found + tables) or "no dump, CSV or Parquet file"
                 raise RelariumError(f"the folder or archive holds {held}. Name one file.")
             path = named[0]
         if is_table_file(path):
@@ -137,14 +139,9 @@ class Shelf:
         return Path(tempfile.mkdtemp(dir=self._folder))
 
     def _unpack(self, archive: Path, unwanted: Collection[str]) -> Path:
-        def is_wanted(file: Path) -> bool:
-            is_data = is_table_file(file) or _suffix(file) in (*_DATABASES, ".toml")
-            return is_data and name_of(file) not in unwanted
-
         if archive not in self._unpacked:
-            folder = self._new()
             with progress_of(f"Unpacking {archive.name}"):
-                unpack(archive, folder, is_wanted)
+                folder = unpack(archive, self._new(), lambda file: name_of(file) not in unwanted)
             self._unpacked[archive] = folder
         return self._unpacked[archive]
 

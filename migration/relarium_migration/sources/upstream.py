@@ -4,6 +4,7 @@ It is turned into a dump's statements, so it is no more trusted than a dump.
 """
 
 import hashlib
+import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +27,7 @@ from relarium_migration.survey.sql_download import table_definition
 
 # Shutdown, connection killed, server gone, connection lost.
 _DROPS = {0, 1053, 1927, 2006, 2013}
+_FROM_SEQUENCE = re.compile(r" DEFAULT nextval\(`[^`]+`\.`[^`]+`\)")  # Sequences are not copied.
 
 T = TypeVar("T")
 
@@ -115,7 +117,7 @@ class Upstream:
         yield Statement(None, f"USE {quote(str(self.url.database))}".encode())
         for snapshot in self._snapshots:
             table, done = snapshot.table, 0
-            yield Statement(None, snapshot.definition.encode())
+            yield Statement(None, _FROM_SEQUENCE.sub("", snapshot.definition).encode())
             pager = Pager(self.url, table)
             while not pager.is_finished:
                 workshop.progress(f"copying {table.name}, {done:,} of {table.rows:,} rows")

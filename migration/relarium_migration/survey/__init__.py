@@ -13,12 +13,12 @@ from relarium.records import Facts
 from relarium.schema import Schema, Table
 from relarium.sql.connect import connect, query, quote
 from relarium_migration.pages import count_rows
+from relarium_migration.schema_file import SCHEMA_FILE
 from relarium_migration.source import Workshop
 from relarium_migration.survey.facts import gather_facts
 from relarium_migration.survey.fingerprint import data_hash, rows_hash
 from relarium_migration.survey.orphans import count_orphans
 from relarium_migration.survey.parquet_download import (
-    SCHEMA_FILE,
     ParquetWriter,
     file_names,
     schema_toml,

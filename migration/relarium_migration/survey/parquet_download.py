@@ -1,7 +1,7 @@
 """A Parquet file for each table, and the schema file with which they can be added again."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -11,8 +11,6 @@ import tomli_w
 from relarium.schema import Column, Kind, Schema, Table
 from relarium_migration.notes import Notes
 from relarium_migration.schema_file import KeyEntry, SchemaFile, TableEntry
-
-SCHEMA_FILE = "schema.toml"
 
 
 def file_names(tables: Sequence[str]) -> dict[str, str]:
@@ -26,6 +24,12 @@ def file_names(tables: Sequence[str]) -> dict[str, str]:
         taken.add(stem.lower())
         names[table] = f"{stem}.parquet"
     return names
+
+
+def table_frames(schema: Schema, locate: Callable[[str], Path]) -> dict[str, pl.LazyFrame]:
+    """`locate` gives the path of a download, by its name."""
+    names = file_names(schema.table_names)
+    return {table: pl.scan_parquet(locate(file), glob=False) for table, file in names.items()}
 
 
 class ParquetWriter:

@@ -9,7 +9,7 @@ import polars as pl
 
 from relarium.errors import RelariumError
 from relarium_migration.dump.compression import plain_name
-from relarium_migration.schema_file import SchemaFile
+from relarium_migration.schema_file import SCHEMA_FILE, SchemaFile
 from relarium_migration.source import Workshop, file_sha256
 from relarium_migration.tabular.csv_table import read_csv
 from relarium_migration.tabular.intake import take_in
@@ -53,8 +53,8 @@ class Folder:
             return [self.path]
         found = []
         for folder, folders, names in os.walk(self.path):
-            folders[:] = filter(_is_users, folders)
-            found += [Path(folder, name) for name in names if _is_users(name)]
+            folders[:] = filter(is_users, folders)
+            found += [Path(folder, name) for name in names if is_users(name)]
         return sorted(file for file in found if file.is_file())
 
     def _tables(self, workshop: Workshop) -> dict[str, Path]:
@@ -63,7 +63,7 @@ class Folder:
         tables, taken = dict(given), {file.resolve() for file in given.values()}
         for file in self._files():
             table = plain_name(file).stem
-            if file.resolve() in taken or file == self._root / "schema.toml":
+            if file.resolve() in taken or file == self._root / SCHEMA_FILE:
                 continue
             if not is_table_file(file) or file.parent != self._root or table in given:
                 workshop.notes.add("Files left out", str(file.relative_to(self._root)))
@@ -84,7 +84,7 @@ class Folder:
         return file
 
 
-def _is_users(name: str) -> bool:
+def is_users(name: str) -> bool:
     """Not hidden, nor left by macOS's archiver, nor Excel's lock on an open file."""
     return not name.startswith((".", "~$")) and name != "__MACOSX"
 

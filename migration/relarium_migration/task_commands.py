@@ -1,0 +1,77 @@
+"""`relarium task`: the tasks of a dataset that is published already."""
+
+import re
+from typing import Annotated
+
+import typer
+
+from relarium.errors import RelariumError
+from relarium.task import Split, Task, TaskKind
+from relarium_migration.commands import open_publisher
+from relarium_migration.schema_file import NAME_PATTERN, TaskEntry
+from relarium_migration.tasks import entry_of
+
+task = typer.Typer(add_completion=False, help="Add, list and remove the tasks of a dataset.")
+
+_Dataset = Annotated[str, typer.Argument(help="A published dataset.")]
+
+
+@task.command()
+def add(
+    dataset: _Dataset,
+    name: Annotated[
+        str, typer.Argument(help="Of the task. One that exists is redefined.")
+    ] = "main",
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="TABLE.COLUMN", help="By default main's, with all that main hides."),
+    ] = None,
+    kind: Annotated[
+        TaskKind | None, typer.Option(help="By default, the target's values decide.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="TABLE[.COLUMN]", help="Hide this from models.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Rows that share its value share a fold.")
+    ] = None,
+    time: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Split by it, and test the latest rows.")
+    ] = None,
+) -> None:
+    """Add a task. Its split is random, unless --group or --time is given."""
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise RelariumError(f"{name!r} cannot name a task: use up to 64 letters, digits, _ and -.")
+    with open_publisher() as publisher:
+        tasks = publisher.tasks(publisher.find(dataset).name)
+        if target is None and "main" not in tasks:
+            raise RelariumError(f"{dataset} has no main task to take a target from. Give --target.")
+        base = TaskEntry(target=target) if target is not None else entry_of(tasks["main"])
+        changes = {"exclude": (*base.exclude, *(exclude or ())), "group": group, "time": time}
+        entry = base.model_copy(update={**changes, "kind": kind or base.kind})
+        added = publisher.add_task(dataset, name, entry)
+    print("\n  ".join([_describe(added), *(finding.evidence for finding in added.findings)]))
+
+
+@task.command("list")
+def list_tasks(dataset: _Dataset) -> None:
+    """Show a dataset's tasks."""
+    with open_publisher() as publisher:
+        for each in publisher.tasks(publisher.find(dataset).name).values():
+            print(_describe(each))
+
+
+@task.command()
+def remove(dataset: _Dataset, name: Annotated[str, typer.Argument(help="Of the task.")]) -> None:
+    """Close a task's board. Its scores stay, and adding the same task again reopens it."""
+    with open_publisher() as publisher:
+        publisher.remove_task(dataset, name)
+    print(f"Closed {dataset}.{name}.")
+
+
+def _describe(task: Task) -> str:
+    by = f" by {task.times.get(task.target.table, task.group)}" * (task.split is not Split.RANDOM)
+    return (
+        f"{task.board}, version {task.version}: {task.kind} of {task.target}, "
+        f"{task.labelled_rows:,} labelled rows, {task.split} split{by}"
+    )
