@@ -28,6 +28,7 @@ COMMANDS = {
     "migrate": Command(_MIGRATION, "server", "Publish datasets of the manifest."),
     "add": Command(_MIGRATION, "server", "Publish a database of your own."),
     "remove": Command(_MIGRATION, "server", "Remove a dataset, and keep its scores."),
+    "task": Command("relarium_migration.task_commands", "server", "Add or list a dataset's tasks."),
     "token": Command(_STACK, "server", "Make submission tokens."),
     "train": Command(_LEARNER, "learner", "Train a model on a task and score it."),
     "learn": Command(_LEARNER, "learner", "Train and submit wherever a result is lacking."),
