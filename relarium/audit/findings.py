@@ -7,7 +7,7 @@ import polars as pl
 from relarium.audit.copies import find_copies
 from relarium.audit.determinants import find_determinants
 from relarium.audit.labels import Labels
-from relarium.audit.reach import Reader
+from relarium.audit.reach import Reach, Reader
 from relarium.audit.references import find_references
 from relarium.audit.sums import find_sums
 from relarium.schema import Schema
@@ -34,6 +34,8 @@ def audit(
         suspects = sum(len(table.columns) for table in schema.tables)
         labels = Labels.of(target, is_classification, sample.values(target.column), suspects)
         for reach in reader.around(sample, labels):
+            if _is_cut(reach, {place for _, finding in found for place in finding.hides}):
+                continue
             findings = (
                 *find_copies(reach, labels),
                 *find_sums(sample, reach, labels),
@@ -42,6 +44,15 @@ def audit(
             found += [(len(reach.path), finding) for finding in findings]
     found.sort(key=lambda pair: (_SUREST_FIRST.index(pair[1].kind), pair[0]))
     return _once_each(finding for _, finding in found)
+
+
+def _is_cut(reach: Reach, hidden: set[Hidden]) -> bool:
+    """A key that copies the target lends that to every column beyond it, until it is hidden."""
+    return any(
+        Hidden(table=join.source.name, column=column) in hidden
+        for join in reach.path
+        for column in join.source_columns
+    )
 
 
 def _once_each(findings: Iterable[Finding]) -> tuple[Finding, ...]:

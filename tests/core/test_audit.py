@@ -112,6 +112,12 @@ def test_a_copy_is_found_in_a_parent_and_in_its_other_child(t):
     assert hidden(run(t, links, p=t, s=t)) == {"p.y", "s.y"}
 
 
+def test_a_key_that_recodes_the_class_is_hidden_and_its_parent_is_not(t):
+    t = t.with_columns(shelf=pl.col("y").rank("dense").cast(pl.Int64))
+    shelves = pl.DataFrame({"id": [1, 2, 3], "width": [40, 60, 90]})
+    assert hidden(run(t, {"t": [link("shelf", "shelves")]}, shelves=shelves)) == {"t.shelf"}
+
+
 @pytest.mark.parametrize("distinct", [False, True])
 def test_a_copy_is_found_under_a_large_fan_out(t, distinct):
     c = children(t, 500)
