@@ -98,6 +98,35 @@ def block_losses(losses: Floats) -> Floats:
     return np.bincount(shuffled(len(losses)) % blocks, losses, blocks).astype(np.float64)
 
 
+def badness(metric: str, value: float) -> float:
+    """A sort key, lowest for the best. Values that differ by rounding alone are equal under it."""
+    return float(f"{value if metric in LOWER_IS_BETTER else -value:.12g}")
+
+
+def error_of(metric: str, value: float) -> float:
+    """A ranking metric as a distance from perfection."""
+    return value if metric in LOWER_IS_BETTER else 1 - value
+
+
+def resampled_scores(metric: str, values: Floats, losses: Floats) -> Floats:
+    """Accuracy or RMSE on the sample and on each resample, as [entries, 1 + resamples].
+
+    `values` are some entries' scores on one task, and `losses` their `block_losses`.
+    """
+    is_root = metric == "rmse"
+    mean_losses = values**2 if is_root else 1 - values
+    # The count of tested rows, which sizes the blocks, is a summed loss over its mean.
+    worst, rows = mean_losses.argmax(), losses.shape[1]
+    if rows == BLOCKS and mean_losses[worst] >= np.finfo(np.float64).tiny:
+        rows = max(rows, round(losses[worst].sum() / mean_losses[worst]))
+    # Only the sizes matter, and the first `rows % BLOCKS` blocks hold one row more.
+    bootstrap = _Bootstrap(losses.shape[1])
+    sizes = rows // bootstrap.blocks + (np.arange(bootstrap.blocks) < rows % bootstrap.blocks)
+    weights = bootstrap.weights.T  # [blocks, 1 + resamples]
+    means: Floats = (losses @ weights) / (sizes @ weights)
+    return np.sqrt(means) if is_root else 1 - means
+
+
 def _auroc(bootstrap: _Bootstrap, truth: Codes, probabilities: Floats) -> Floats:
     """The mean over classes of one against the rest; with two classes, that of the second.
 

@@ -1,5 +1,6 @@
 """A visitor's walk through the site, in Chromium."""
 
+import re
 import shutil
 
 import pytest
@@ -92,3 +93,25 @@ def test_the_keyboard_reaches_a_dataset(site, entry, page):
             break
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("boutique")
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
+def test_the_leaderboard_draws_its_plot_and_leads_to_a_board(site, page, width, scheme):
+    for name in ("north", "south"):
+        desk = Desk(site, name).publish()
+        for model, wrong in (("Keen", 2), ("Keen", 4), ("Dull", 20)):
+            desk.submit(desk.predictions(wrong), model=model)
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+    page.goto(site.url)
+    page.get_by_role("link", name="Leaderboard").click()
+    ink = "rgb(27, 33, 41)" if scheme == "light" else "rgb(227, 231, 236)"
+    expect(page.locator(".plot .axis").first).to_have_css("stroke", ink)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+    page.get_by_role("link", name=re.compile(r"north ?\.main")).click()
+    row = page.get_by_role("row", name="Keen")
+    expect(row).to_contain_text("0.9500")
+    row.locator("summary").click()
+    row.get_by_role("link").first.click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Keen")

@@ -1,11 +1,13 @@
 """Finds a board, at its current version or an earlier one."""
 
 from dataclasses import dataclass
+from datetime import UTC
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 
-from relarium.catalogue.tables import board_versions, boards
+from relarium.catalogue.tables import board_versions, boards, entries
 from relarium.errors import NotFoundError, unknown
+from relarium.standings import Edition
 from relarium.task import Task, board_name
 from relarium_webapp.datasets import find_dataset
 from relarium_webapp.refusals import ConflictError
@@ -65,6 +67,31 @@ def at_version(site: Site, board: BoardVersion, version: str | None) -> BoardVer
     raise NotFoundError(
         f"{board.name} has no version {version!r}. The current one is {board.current_version}."
     )
+
+
+def closed_boards(site: Site) -> list[str]:
+    closed = select(boards.c.name).where(~boards.c.open).order_by(boards.c.name)
+    return [row["name"] for row in site.read(closed)]
+
+
+def editions(site: Site, board: BoardVersion) -> list[Edition]:
+    """The current version, then the others from the newest."""
+    standing = select(func.count()).where(
+        entries.c.board == board_versions.c.board,
+        entries.c.version == board_versions.c.version,
+        entries.c.withdrawn_at.is_(None),
+    )
+    is_current = (board_versions.c.version == board.current_version).label("is_current")
+    rows = site.read(
+        select(board_versions.c.version, board_versions.c.created_at, is_current)
+        .add_columns(standing.scalar_subquery().label("entries"))
+        .where(board_versions.c.board == board.name)
+        .order_by(is_current.desc(), board_versions.c.created_at.desc())
+    )
+    return [
+        Edition.model_validate({**row, "created_at": row["created_at"].replace(tzinfo=UTC)})
+        for row in rows
+    ]
 
 
 def _current(site: Site, *conditions: ColumnElement[bool]) -> list[BoardVersion]:

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from relarium_webapp.entries import find_entry
+from relarium_webapp.pages.rankings import board_view, leaderboard_view
 from relarium_webapp.pages.render import render
 from relarium_webapp.pages.views import dataset_view, listing
 from relarium_webapp.site import CurrentSite
@@ -17,8 +18,20 @@ def home(request: Request, site: CurrentSite) -> Response:
 
 @router.get("/dataset/{title}")
 def dataset(request: Request, site: CurrentSite, title: str) -> Response:
-    view = dataset_view(site, title, str(request.base_url))
+    view = dataset_view(site, title)
     return render(request, "dataset.html", **vars(view), guest=site.guest)
+
+
+@router.get("/board/{name}")
+def board(
+    request: Request, site: CurrentSite, name: str, version: str | None = None, page: int = 1
+) -> Response:
+    return render(request, "board_page.html", **vars(board_view(site, name, version, page)))
+
+
+@router.get("/leaderboard")
+def leaderboard(request: Request, site: CurrentSite, page: int = 1) -> Response:
+    return render(request, "leaderboard.html", **vars(leaderboard_view(site, page)))
 
 
 @router.get("/entry/{id}")

@@ -2,31 +2,25 @@
 
 from dataclasses import dataclass
 
-from relarium.metrics import LABELS
 from relarium.records import DIAGRAM, Dataset, File
 from relarium.schema import Schema
-from relarium.standings import Board
+from relarium.standings import Standings
 from relarium.task import Hidden, Task, visible_schema
 from relarium_webapp.boards import open_boards
 from relarium_webapp.datasets import find_schema, find_titled, list_datasets
-from relarium_webapp.entries import scoreboard
+from relarium_webapp.pages.rankings import Sheet, read_sheet
 from relarium_webapp.site import Site
 
 
 @dataclass(frozen=True)
 class TaskView:
     task: Task
-    board: Board
+    sheet: Sheet
     hidden: tuple[Hidden, ...]
 
     @property
-    def metrics(self) -> list[str]:
-        """The one that ranks, then each other that some entry has."""
-        given = {name for entry in self.board.entries for name in entry.metrics}
-        return [
-            self.board.metric,
-            *(name for name in LABELS if name in given - {self.board.metric}),
-        ]
+    def board(self) -> Standings:
+        return self.sheet.board
 
 
 @dataclass(frozen=True)
@@ -44,14 +38,14 @@ def listing(site: Site) -> list[tuple[Dataset, Task | None]]:
     return [(dataset, first.get(dataset.name)) for dataset in list_datasets(site)]
 
 
-def dataset_view(site: Site, title: str, base_url: str) -> DatasetView:
+def dataset_view(site: Site, title: str) -> DatasetView:
     dataset = find_titled(site, title)
     schema = find_schema(site, dataset.name)
     return DatasetView(
         dataset=dataset,
         schema=schema,
         tasks=tuple(
-            TaskView(board.task, scoreboard(site, board, base_url), hidden_from(schema, board.task))
+            TaskView(board.task, read_sheet(site, board), hidden_from(schema, board.task))
             for board in open_boards(site, dataset.name)
         ),
         diagram=next((file for file in dataset.files if file.name == DIAGRAM), None),

@@ -1,0 +1,78 @@
+"""Gathers what the pages of a board and of the leaderboard show."""
+
+from dataclasses import dataclass
+from math import ceil
+
+from relarium.errors import NotFoundError
+from relarium.standings import Edition, Leaderboard, Placing, Standings
+from relarium_webapp.boards import BoardVersion, at_version, closed_boards, editions, find_board
+from relarium_webapp.pages.plots import DifferencePlot, difference_plot
+from relarium_webapp.ranking.board import Ranking, shown_metrics
+from relarium_webapp.ranking.leaderboard import read_leaderboard
+from relarium_webapp.site import Site
+
+BOARD_ROWS = 50
+LEADERBOARD_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Paging:
+    number: int
+    size: int
+    rows: int
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.number <= self.last:
+            raise NotFoundError(f"There is no page {self.number}. Choose from 1 to {self.last}.")
+
+    @property
+    def last(self) -> int:
+        return max(1, ceil(self.rows / self.size))
+
+    @property
+    def window(self) -> slice:
+        return slice((self.number - 1) * self.size, self.number * self.size)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One page of a board's rows."""
+
+    board: Standings
+    metrics: list[str]
+    paging: Paging
+
+
+@dataclass(frozen=True)
+class BoardView:
+    found: BoardVersion
+    sheet: Sheet
+    editions: list[Edition]
+
+
+@dataclass(frozen=True)
+class LeaderboardView:
+    leaderboard: Leaderboard
+    shown: tuple[Placing, ...]
+    paging: Paging
+    plot: DifferencePlot | None
+    closed: list[str]
+
+
+def read_sheet(site: Site, board: BoardVersion, page: int = 1) -> Sheet:
+    ranking = Ranking.read(site, board)
+    paging = Paging(page, BOARD_ROWS, max(len(ranking.ranked), len(ranking.reported)))
+    standings = ranking.standings(site, paging.window)
+    return Sheet(standings, shown_metrics(standings), paging)
+
+
+def board_view(site: Site, name: str, version: str | None, page: int) -> BoardView:
+    found = at_version(site, find_board(site, name), version)
+    return BoardView(found, read_sheet(site, found, page), editions(site, found))
+
+
+def leaderboard_view(site: Site, page: int) -> LeaderboardView:
+    board = read_leaderboard(site)
+    paging = Paging(page, LEADERBOARD_ROWS, len(board.models))
+    plot = difference_plot(board.comparison) if board.comparison else None
+    return LeaderboardView(board, board.models[paging.window], paging, plot, closed_boards(site))

@@ -1,0 +1,1 @@
+"""Turns entries into standings: on one board, and across all of them."""

@@ -1,0 +1,117 @@
+"""Groups a board's entries by model and author, and decides how much each one counts."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from math import fsum
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, select
+
+from relarium.catalogue.tables import entries, tokens
+from relarium.metrics import badness
+from relarium.records import Provenance
+from relarium_webapp.site import Site
+
+
+class Try(NamedTuple):
+    """What ranking needs of an entry: neither its losses nor its details, which are large."""
+
+    id: int
+    board: str
+    model: str
+    author: str
+    provenance: str
+    seed: int | None
+    metrics: dict[str, float]
+    created_at: datetime
+    withdrawn_at: datetime | None
+
+
+class Who(NamedTuple):
+    model: str
+    author: str
+    provenance: Provenance
+
+
+@dataclass(frozen=True)
+class Series:
+    """All of one author's tries with one model on one board. At least one stands."""
+
+    who: Who
+    tries: Sequence[Try]
+    standing: Sequence[Try]
+
+    @property
+    def withdrawn(self) -> int:
+        return len(self.tries) - len(self.standing)
+
+
+@dataclass(frozen=True)
+class Ranked:
+    series: Series
+    value: float
+    rank: int
+
+
+def read_tries(site: Site, *conditions: ColumnElement[bool]) -> list[Try]:
+    columns = [tokens.c.name if name == "author" else entries.c[name] for name in Try._fields]
+    query = select(*columns).join_from(entries, tokens).where(*conditions).order_by(entries.c.id)
+    with site.catalogue.connect() as connection:
+        return list(map(Try._make, connection.execute(query)))
+
+
+def gather(tries: Iterable[Try]) -> list[Series]:
+    groups: dict[tuple[str, str, str], list[Try]] = defaultdict(list)
+    for one in tries:
+        groups[one.model, one.author, one.provenance].append(one)
+    return [
+        Series(Who(model, author, Provenance(provenance)), group, standing)
+        for (model, author, provenance), group in groups.items()
+        if (standing := [one for one in group if one.withdrawn_at is None])
+    ]
+
+
+def by_seed(tries: Iterable[Try]) -> list[list[Try]]:
+    """Tries that name one seed share its weight. A try that names none is a seed of its own.
+
+    A later try never replaces an earlier one, or an author could resubmit until lucky.
+    """
+    seeds: dict[tuple[bool, int], list[Try]] = defaultdict(list)
+    for one in tries:
+        seeds[(False, one.id) if one.seed is None else (True, one.seed)].append(one)
+    return list(seeds.values())
+
+
+def seed_values(tries: Iterable[Try], metric: str) -> list[float]:
+    seeds = by_seed(one for one in tries if metric in one.metrics)
+    return [_mean([one.metrics[metric] for one in seed]) for seed in seeds]
+
+
+def mean_of(tries: Iterable[Try], metric: str) -> float | None:
+    return _mean(values) if (values := seed_values(tries, metric)) else None
+
+
+def rank_series(series: Iterable[Series], metric: str) -> list[Ranked]:
+    """The checked ones, best first. Equal means share a rank, and the earlier comes first."""
+    valued = [
+        (one, value)
+        for one in series
+        if one.who.provenance.is_ranked and (value := mean_of(one.standing, metric)) is not None
+    ]
+    ranks = shared_ranks([badness(metric, value) for _, value in valued])
+    ranked = [Ranked(one, value, rank) for (one, value), rank in zip(valued, ranks, strict=True)]
+    return sorted(ranked, key=lambda row: row.rank)
+
+
+def shared_ranks(keys: Sequence[float]) -> list[int]:
+    """As in 1, 1, 3, from the lowest key."""
+    ordered = sorted(keys)
+    return [bisect_left(ordered, key) + 1 for key in keys]
+
+
+def _mean(values: Sequence[float]) -> float:
+    # Dividing first keeps a sum of huge self-reported figures finite.
+    return values[0] + fsum(value / len(values) - values[0] / len(values) for value in values)
