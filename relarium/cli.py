@@ -15,10 +15,11 @@ from relarium.errors import RelariumError
 class Command:
     module: str
     """Holds a function, or a Typer of subcommands, with the command's name."""
-    extra: str
+    extra: str | None
     summary: str
 
 
+_PLAIN = "relarium.commands"
 _STACK = "relarium.stack.commands"
 _MIGRATION = "relarium_migration.commands"
 _LEARNER = "relarium_learner.commands"
@@ -29,7 +30,9 @@ COMMANDS = {
     "add": Command(_MIGRATION, "server", "Publish a database of your own."),
     "remove": Command(_MIGRATION, "server", "Remove a dataset, and keep its scores."),
     "task": Command("relarium_migration.task_commands", "server", "Add or list a dataset's tasks."),
-    "token": Command(_STACK, "server", "Make submission tokens."),
+    "token": Command(_STACK, "server", "Make, list and revoke submission tokens."),
+    "submit": Command(_PLAIN, None, "Send predictions to a board."),
+    "withdraw": Command(_PLAIN, None, "Take an entry of yours off its board."),
     "train": Command(_LEARNER, "learner", "Train a model on a task and score it."),
     "learn": Command(_LEARNER, "learner", "Train and submit wherever a result is lacking."),
     "serve": Command("relarium_webapp.commands", "server", "Run the site alone."),
@@ -77,7 +80,8 @@ def main() -> None:
     except typer.Abort:
         _fail("Cancelled.")
     except ModuleNotFoundError as error:
-        extra = COMMANDS[arguments[0]].extra
+        if (extra := COMMANDS[arguments[0]].extra) is None:
+            _fail(f"{error}. Install relarium again.")
         _fail(
             f'{error}. This command needs the {extra} extra: pip install ".[{extra}]" in a clone.'
         )

@@ -1,7 +1,7 @@
 """The Python client of a site's REST API."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
@@ -9,6 +9,7 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from relarium.errors import NotFoundError, RelariumError
+from relarium.payload import Predictions, payload
 from relarium.records import Connection, Dataset, Entry
 from relarium.schema import Schema
 from relarium.settings import load_settings
@@ -64,16 +65,48 @@ class Client:
         return str(self._parse(dict[str, Any], self._send("GET", "token", signed=True))["name"])
 
     def submit(
-        self, task: Task, model: str, csv: bytes, details: Mapping[str, Any] | None = None
+        self,
+        dataset: str | Task,
+        predictions: Predictions,
+        *,
+        model: str,
+        task: str = "main",
+        version: str | None = None,
+        seed: int | None = None,
+        links: Sequence[str] = (),
+        settings: Mapping[str, Any] | str | None = None,
+        seconds: float | None = None,
+        hardware: str | None = None,
+        details: Mapping[str, Any] | None = None,
     ) -> Entry:
-        query = {"model": model, "version": task.version, "details": json.dumps(details or {})}
-        response = self._send("POST", *_route(task), "predictions", signed=True, body=csv, **query)
+        """Have predictions scored. A `Task` in place of a name brings its own name and version."""
+        if isinstance(dataset, Task):
+            dataset, task, version = dataset.dataset, dataset.name, dataset.version
+        response = self._send(
+            "POST",
+            *("datasets", dataset, "tasks", task, "predictions"),
+            signed=True,
+            body=payload(predictions),
+            model=model,
+            version=version,
+            seed=seed,
+            link=links,
+            settings=_as_json(settings),
+            seconds=seconds,
+            hardware=hardware,
+            details=_as_json(details),
+        )
         return self._parse(Entry, response)
 
+    def withdraw(self, entry: Entry | int) -> None:
+        number = entry.id if isinstance(entry, Entry) else entry
+        self._send("DELETE", "entries", str(number), signed=True)
+
     def _send(
-        self, method: str, *path: str, signed: bool = False, body: bytes | None = None, **query: str
+        self, method: str, *path: str, signed: bool = False, body: bytes | None = None, **given: Any
     ) -> httpx.Response:
-        headers = {"Content-Type": "text/csv"} if body is not None else {}
+        query = {name: value for name, value in given.items() if value is not None}
+        headers = {"Content-Type": "application/octet-stream"} if body is not None else {}
         if signed:
             if not (self._token and self._token.isascii() and self._token.isprintable()):
                 raise RelariumError(
@@ -107,6 +140,13 @@ class Client:
             return TypeAdapter(shape).validate_json(response.content)
         except ValidationError:
             raise RelariumError(f"{self.url} is not a Relarium site. Check RELARIUM_URL.") from None
+
+
+def _as_json(value: Mapping[str, Any] | str | None) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    # A grid of settings often holds NumPy's numbers, or paths.
+    return json.dumps(dict(value), default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
 
 
 def _route(task: Task) -> tuple[str, ...]:

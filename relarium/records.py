@@ -126,11 +126,26 @@ class Entry(Frozen):
     metrics: dict[str, float]
     intervals: dict[str, tuple[float, float]] = {}
     seed: int | None = None
+    links: tuple[str, ...] = ()
+    settings: dict[str, Any] = {}
+    seconds: float | None = None
+    """How long the run took."""
+    hardware: str | None = None
     details: dict[str, Any] = {}
-    """How the entry was made, as its author tells it."""
+    """Whatever else its author tells about how it was made."""
+    predictions_sha256: str | None = None
+    """Of the file at `/entries/{id}/predictions`."""
     created_at: datetime
     rank: int | None = None
     ignored_rows: int = 0
+
+
+class Limits(Frozen):
+    """What a site takes from a submitter."""
+
+    upload_mb: int
+    unpacked_mb: int
+    entries_per_hour: int
 
 
 class Connection(Frozen):

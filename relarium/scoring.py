@@ -1,20 +1,23 @@
 """Checks a file of predictions and scores it. The server and the learner both score here."""
 
+import hashlib
+
 import numpy as np
 import polars as pl
 
-from relarium.errors import RelariumError, first_few
-from relarium.keys import class_names, parse_values
-from relarium.metrics import Floats, block_losses, classification_score, regression_score
+from relarium.errors import first_few
+from relarium.faults import Faults, SubmissionError
+from relarium.keys import class_names
+from relarium.metrics import Codes, Floats, block_losses, classification_score, regression_score
 from relarium.records import Score
+from relarium.sheets import Sheet, open_sheet
+from relarium.spellings import read_numbers, resolve_classes, resolve_keys
 from relarium.task import FOLD, PREDICTION, Task, TaskKind, probability_column
 
 PROBABILITY_TOLERANCE = 0.02
 LARGEST_PREDICTION = 1e100
-
-
-class SubmissionError(RelariumError):
-    """The predictions do not fit the task."""
+# A probability that was computed as 1 - p may lie this far outside its range.
+_ROUNDING = 1e-6
 
 
 class Verdict(Score):
@@ -23,111 +26,117 @@ class Verdict(Score):
     """Lines for rows outside the tested folds."""
     losses: tuple[float, ...]
     """`block_losses` of the tested rows' misses, or of their squared errors."""
+    fingerprint: str = ""
+    """A hash of the values that were scored, whatever the file's format and order."""
 
 
-def score_predictions(task: Task, answers: pl.DataFrame, csv: bytes) -> Verdict:
-    """Score a submission against a task's answers (see `relarium.folds`) on its tested folds."""
-    lines = _read(task, csv)
+def score_predictions(
+    task: Task, answers: pl.DataFrame, content: bytes, *, megabytes: int | None = None
+) -> Verdict:
+    """Score a submission against a task's answers (see `relarium.folds`) on its tested folds.
+
+    `content` is CSV, gzipped CSV or Parquet, and `megabytes` bounds what it may unpack to.
+    """
+    faults = Faults()
     tested = answers.filter(answers[FOLD].is_in(task.tested_folds))
-    lines, line_of_row = _match(task, answers, tested, lines)
-    matched, truth = lines[line_of_row], tested[PREDICTION]
+    matched, ignored = _match(task, answers, tested, open_sheet(task, content, megabytes), faults)
+    truth = tested[PREDICTION]
     if task.kind is TaskKind.CLASSIFICATION:
-        score, losses = _score_classes(task, truth, matched)
+        given, probabilities = (
+            _classes(task, matched, faults),
+            _probabilities(task, matched, faults),
+        )
+        faults.refuse_if_any()
+        right = resolve_classes(class_names(truth), task.classes, ",").to_numpy()
+        score = classification_score(right, given, len(task.classes), probabilities)
+        losses = (right != given).astype(np.float64)
+        scored = given.tobytes() + (b"" if probabilities is None else probabilities.tobytes())
     else:
-        predicted = parse_values(matched[PREDICTION], pl.Float64()).to_numpy()
-        unfit = pl.Series(~(np.abs(predicted) < LARGEST_PREDICTION))
-        _refuse(matched.filter(unfit), [*task.key, PREDICTION], "not a finite number", "prediction")
+        predicted = _amounts(task, matched, faults)
+        faults.refuse_if_any()
         label_mean = float(answers[PREDICTION].to_numpy().mean())
         score = regression_score(truth.to_numpy(), predicted, label_mean)
-        losses = (predicted - truth.to_numpy()) ** 2
-    ignored = len(lines) - line_of_row.n_unique()
+        losses, scored = (predicted - truth.to_numpy()) ** 2, predicted.tobytes()
     return Verdict(
         **dict(score),
         scored_rows=len(tested),
         ignored_rows=ignored,
         losses=tuple(block_losses(losses)),
+        fingerprint=hashlib.sha256(scored).hexdigest(),
     )
 
 
-def _read(task: Task, csv: bytes) -> pl.DataFrame:
-    wanted = [*task.key, PREDICTION]
-    try:
-        lines = pl.read_csv(csv, infer_schema=False)
-    except (pl.exceptions.PolarsError, OSError) as error:
-        cause = str(error).splitlines()[0]
-        raise SubmissionError(f"The predictions are not a readable CSV file: {cause}.") from None
-    if missing := [name for name in wanted if name not in lines.columns]:
-        raise SubmissionError(
-            f"The header lacks {first_few(missing)}. It has {first_few(map(repr, lines.columns))}"
-            f", and needs {', '.join(wanted)}, separated by commas."
-        )
-    return lines.filter(~pl.all_horizontal(pl.all().is_null()))
-
-
 def _match(
-    task: Task, answers: pl.DataFrame, tested: pl.DataFrame, lines: pl.DataFrame
-) -> tuple[pl.DataFrame, pl.Series]:
-    """The lines, and for each tested row the number of the one line that predicts it."""
-    key = list(task.key)
-    known = answers[key].unique()
-    if len(known) < len(answers):  # Rows share a key, so a line may stand once for each of them.
-        lines = lines.unique(maintain_order=True)
-    keys = pl.DataFrame(parse_values(lines[name], known.schema[name]) for name in key)
+    task: Task, answers: pl.DataFrame, tested: pl.DataFrame, sheet: Sheet, faults: Faults
+) -> tuple[Sheet, int]:
+    """The line that predicts each tested row, and the count of lines for other rows."""
+    key, lines = list(task.key), sheet.cells
+    read = [resolve_keys(lines[name], answers[name], sheet.separator) for name in key]
+    is_unread = pl.select(pl.any_horizontal(unread for _, unread in read)).to_series()
     # `fold` is reserved, so it can number the lines without meeting a key column's name.
-    numbered = keys.with_row_index(FOLD)
-    strangers = numbered.join(known, on=key, how="anti", nulls_equal=True)[FOLD].sort()
-    _refuse(lines[strangers], key, "not in folds.csv", "key")
-    _refuse(lines.filter(~keys.to_struct().is_first_distinct()), key, "repeated", "key")
+    numbered = pl.DataFrame(values for values, _ in read).with_row_index(FOLD).filter(~is_unread)
+    numbered, repeats = _first_of_each_key(key, numbered, lines, answers)
     found = tested[key].join(numbered, on=key, how="left", nulls_equal=True, maintain_order="left")
-    _refuse(tested.filter(found[FOLD].is_null()), key, "missing", "tested key")
-    return lines, found[FOLD]
+    line_of_row = found[FOLD].drop_nulls()
+    others = numbered.filter(~numbered[FOLD].is_in(line_of_row.implode()))
+    strangers = is_unread.arg_true()
+    if len(others):
+        unknown = others.join(answers[key], on=key, how="anti", nulls_equal=True)
+        strangers = pl.concat([strangers, unknown[FOLD]]).sort()
+    faults.note(lines[strangers], key, "not in folds.csv", "key")
+    faults.note(lines[repeats], key, "repeated", "key")
+    faults.note(tested.filter(found[FOLD].is_null()), key, "missing", "tested key")
+    return Sheet(lines[line_of_row], sheet.separator), len(others)
 
 
-def _score_classes(task: Task, truth: pl.Series, matched: pl.DataFrame) -> tuple[Score, Floats]:
-    codes = {name: code for code, name in enumerate(task.classes)}
+def _first_of_each_key(
+    key: list[str], numbered: pl.DataFrame, lines: pl.DataFrame, answers: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.Series]:
+    """The first line of each key, and the numbers of the lines that wrongly repeat one."""
+    is_first = _is_first(numbered[key])
+    repeats = numbered[FOLD].filter(~is_first)
+    if len(repeats) and not _is_first(answers[key]).all():
+        # Rows share a key, so the same line may stand once for each of them.
+        repeats = repeats.filter(_is_first(lines).gather(repeats))
+    return numbered.filter(is_first), repeats
 
-    def encode(labels: pl.Series) -> pl.Series:
-        return class_names(labels).replace_strict(codes, default=None, return_dtype=pl.Int64)
 
-    text = matched[PREDICTION]
-    labels = text.fill_null("") if truth.dtype == pl.String else parse_values(text, truth.dtype)
-    predicted = encode(labels)
-    _refuse(
-        matched.filter(predicted.is_null()),
+def _is_first(rows: pl.DataFrame) -> pl.Series:
+    return (rows.to_series() if rows.width == 1 else rows.to_struct()).is_first_distinct()
+
+
+def _amounts(task: Task, matched: Sheet, faults: Faults) -> Floats:
+    predicted: Floats = read_numbers(matched.cells[PREDICTION], matched.separator).to_numpy()
+    unfit = matched.cells.filter(pl.Series(~(np.abs(predicted) < LARGEST_PREDICTION)))
+    faults.note(unfit, [*task.key, PREDICTION], "not a finite number", "prediction")
+    return predicted
+
+
+def _classes(task: Task, matched: Sheet, faults: Faults) -> Codes:
+    codes = resolve_classes(matched.cells[PREDICTION], task.classes, matched.separator)
+    faults.note(
+        matched.cells.filter(codes.is_null()),
         [*task.key, PREDICTION],
         f"not among the classes ({first_few(map(repr, task.classes))})",
         "prediction",
     )
-    right, given = encode(truth).to_numpy(), predicted.to_numpy()
-    score = classification_score(right, given, len(codes), _probabilities(task, matched))
-    return score, (right != given).astype(np.float64)
+    return codes.to_numpy()
 
 
-def _probabilities(task: Task, matched: pl.DataFrame) -> Floats | None:
-    names = [probability_column(label) for label in task.classes]
-    missing = [name for name in names if name not in matched.columns]
+def _probabilities(task: Task, matched: Sheet, faults: Faults) -> Floats | None:
+    cells, names = matched.cells, [probability_column(label) for label in task.classes]
+    missing = [name for name in names if name not in cells.columns]
     if len(missing) == len(names):
         return None
     if len(names) > 2 and missing:
         raise SubmissionError(f"Give a probability for every class: {first_few(missing)} lacking.")
     given = [name for name in names if name not in missing]
-    values = np.column_stack([parse_values(matched[name], pl.Float64()) for name in given])
-    if missing:  # Of two classes, one's probability gives the other's.
-        values = np.insert(values, names.index(missing[0]), 1 - values[:, 0], axis=1)
-    fit = (values >= 0).all(1) & (np.abs(values.sum(1) - 1) <= PROBABILITY_TOLERANCE)
+    values = np.column_stack([read_numbers(cells[name], matched.separator) for name in given])
+    with np.errstate(invalid="ignore", over="ignore"):
+        if missing:  # Of two classes, one's probability gives the other's.
+            values = np.insert(values, names.index(missing[0]), 1 - values[:, 0], axis=1)
+        in_range = (np.abs(values - 0.5) <= 0.5 + _ROUNDING).all(1)
+        fit = in_range & (np.abs(values.sum(1) - 1) <= PROBABILITY_TOLERANCE)
     fault = "not a set of probabilities that sum to 1"
-    _refuse(matched.filter(pl.Series(~fit)), [*task.key, *given[:4]], fault, "line")
+    faults.note(cells.filter(pl.Series(~fit)), [*task.key, *given[:4]], fault, "line")
     return values
-
-
-def _refuse(rows: pl.DataFrame, shown: list[str], fault: str, noun: str) -> None:
-    if rows.is_empty():
-        return
-    examples = "; ".join(
-        ", ".join(
-            f"{name}={'' if value is None else str(value)[:40]}" for name, value in row.items()
-        )
-        for row in rows[shown].head(3).iter_rows(named=True)
-    )
-    count = f"1 {noun} is" if len(rows) == 1 else f"{len(rows):,} {noun}s are"
-    raise SubmissionError(f"{count} {fault}: {examples}{'; …' if len(rows) > 3 else ''}")

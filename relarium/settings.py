@@ -30,6 +30,8 @@ class Settings(BaseSettings):
     db_host: str | None = Field(None, description="MariaDB to use in place of a private one.")
     db_port: int = Field(3306, ge=1, le=65535, description="Port of that MariaDB.")
     max_upload_mb: int = Field(256, ge=1, description="Largest submission, in megabytes.")
+    max_unpacked_mb: int = Field(512, ge=1, description="Most that a submission may unpack to.")
+    max_entries_per_hour: int = Field(5000, ge=1, description="New entries of one token.")
 
     @property
     def paths(self) -> Home:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from relarium.client import Client
+from relarium.commands import score_lines
 from relarium.errors import RelariumError
-from relarium.metrics import LABELS
 from relarium.records import Entry
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def train(
     """Train a model on a task and score it."""
     started = time.monotonic()
     # Imported here, so that the budget counts the time that it takes.
-    from relarium_learner.run import Request, run_request
+    from relarium_learner.run import Request, run_request, submit_run
 
     if submit and fold is not None:
         raise RelariumError("A submission needs every tested fold. Drop --fold or --submit.")
@@ -68,7 +68,7 @@ def train(
                     f"Nothing was submitted: {model} had no time to train. Raise --budget."
                 )
             if submit:
-                entry = client.submit(run.task, model, run.evaluation.csv, run.details)
+                entry = submit_run(client, run)
         finally:  # The score took long to earn, so it is shown even if it could not be stored.
             print(_as_json(run, entry) if as_json else _as_text(run, entry))
 
@@ -113,13 +113,7 @@ def _as_json(run: "Run", entry: Entry | None) -> str:
 def _as_text(run: "Run", entry: Entry | None) -> str:
     verdict = run.evaluation.verdict
     lines = [f"{run.model} on {run.task.board}, {verdict.scored_rows:,} rows scored"]
-    for name, value in verdict.metrics.items():
-        low, high = map(_figure, verdict.intervals[name])
-        lines.append(f"  {LABELS[name]:<9} {_figure(value)}  (95%: {low} to {high})")
+    lines += score_lines(verdict)
     if entry:
         lines.append(f"Submitted as {entry.provenance}: {entry.url}")
     return "\n".join(lines)
-
-
-def _figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.4g}"

@@ -1,10 +1,14 @@
 """One run of one model on one of a site's tasks."""
 
+import math
+import os
+import platform
 import time
 from dataclasses import dataclass
 from typing import Any
 
 from relarium.client import Client
+from relarium.records import Entry
 from relarium.task import Task
 from relarium_learner.evaluation import Evaluation, Report, evaluate
 from relarium_learner.learner import Allowance
@@ -34,7 +38,8 @@ class Run:
     model: str
     evaluation: Evaluation
     details: dict[str, Any]
-    """As `Entry.details`."""
+    """The seed, the seconds, and the facts of each fold."""
+    settings: dict[str, Any]
 
 
 def run_request(client: Client, request: Request, report: Report) -> Run:
@@ -49,4 +54,28 @@ def run_request(client: Client, request: Request, report: Report) -> Run:
     evaluation = evaluate(problem, model(problem, request.seed), allowance, report)
     seconds = round(time.monotonic() - request.started, 1)
     details = {"seed": request.seed, "seconds": seconds, "folds": evaluation.folds}
-    return Run(task, request.model, evaluation, details)
+    budget = request.budget if math.isfinite(request.budget) else None
+    settings = {"budget": budget, "steps": request.steps}
+    return Run(task, request.model, evaluation, details, settings)
+
+
+def submit_run(client: Client, run: Run) -> Entry:
+    return client.submit(
+        run.task,
+        run.evaluation.csv,
+        model=run.model,
+        seed=run.details["seed"],
+        seconds=run.details["seconds"],
+        hardware=_hardware(run.evaluation),
+        settings=run.settings,
+        details={"folds": run.evaluation.folds},
+    )
+
+
+def _hardware(evaluation: Evaluation) -> str:
+    processor = f"{platform.machine()} CPU, {os.cpu_count()} cores"
+    if not any(facts.get("device") == "cuda" for facts in evaluation.folds):
+        return processor
+    import torch  # A model that used the GPU has loaded it already.
+
+    return f"{torch.cuda.get_device_name()}, {processor}"

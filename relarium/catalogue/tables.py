@@ -12,6 +12,7 @@ from sqlalchemy import (
     Double,
     Engine,
     ForeignKeyConstraint,
+    Index,
     LargeBinary,
     MetaData,
     String,
@@ -99,6 +100,10 @@ entries = _table(
     Column("intervals", JSON, nullable=False),
     Column("losses", LargeBinary),  # Verdict.losses, as little-endian doubles.
     Column("seed", BigInteger),
+    Column("links", JSON, nullable=False, server_default="[]"),
+    Column("settings", JSON, nullable=False, server_default="{}"),
+    Column("seconds", Double(asdecimal=False)),
+    Column("hardware", String(200)),
     Column("details", JSON, nullable=False),
     Column("ignored_rows", BigInteger, nullable=False),
     Column("predictions_sha256", String(64)),
@@ -107,6 +112,7 @@ entries = _table(
     Column("withdrawn_at", DateTime),
     ForeignKeyConstraint(["board", "version"], ["board_versions.board", "board_versions.version"]),
     ForeignKeyConstraint(["token_id"], ["tokens.id"]),
+    Index("recent_entries", "token_id", "created_at"),
 )
 
 # A publication whose files are written and whose tables are ready to be swapped in.

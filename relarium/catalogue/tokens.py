@@ -3,11 +3,12 @@
 import hashlib
 import secrets
 from dataclasses import dataclass
+from datetime import datetime
 
-from sqlalchemy import Connection, func, insert, select
+from sqlalchemy import Connection, func, insert, select, update
 
-from relarium.catalogue.tables import tokens
-from relarium.errors import RelariumError
+from relarium.catalogue.tables import entries, tokens
+from relarium.errors import RelariumError, unknown
 
 LEARNER = "relarium-learner"
 
@@ -17,6 +18,16 @@ class Author:
     token_id: int
     name: str
     is_learner: bool
+
+
+@dataclass(frozen=True)
+class Token:
+    id: int
+    name: str
+    is_learner: bool
+    created_at: datetime
+    revoked_at: datetime | None
+    entries: int
 
 
 def new_secret() -> str:
@@ -45,6 +56,31 @@ def find_author(connection: Connection, token: str) -> Author | None:
         )
     ).first()
     return Author(*row) if row else None
+
+
+def list_tokens(connection: Connection) -> list[Token]:
+    made = select(func.count()).where(entries.c.token_id == tokens.c.id).scalar_subquery()
+    facts = tokens.c["id", "name", "is_learner", "created_at", "revoked_at"]
+    return [Token(*row) for row in connection.execute(select(*facts, made).order_by(tokens.c.id))]
+
+
+def revoke_token(connection: Connection, which: str) -> Token:
+    """`which` is a name or a number. The token's entries stay, and a second call does nothing."""
+    listed = list_tokens(connection)
+    meant = [token for token in listed if which in (token.name, str(token.id), f"#{token.id}")]
+    if not meant:
+        raise unknown("token", which, (token.name for token in listed))
+    token, *others = [token for token in meant if token.revoked_at is None] or meant[:1]
+    if others:
+        numbers = " or ".join(f"'#{each.id}'" for each in (token, *others))
+        raise RelariumError(f"{which!r} may mean several tokens. Name one as {numbers}.")
+    if token.is_learner:
+        raise RelariumError(
+            f"{LEARNER} is the site's own learner. To stop it, use `relarium up --no-learner`."
+        )
+    standing = update(tokens).where(tokens.c.id == token.id, tokens.c.revoked_at.is_(None))
+    connection.execute(standing.values(revoked_at=func.utc_timestamp()))
+    return token
 
 
 def _store(connection: Connection, name: str, token: str, is_learner: bool) -> None:

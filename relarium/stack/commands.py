@@ -1,12 +1,17 @@
 """The operator's commands."""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
+from sqlalchemy import Connection
 
 from relarium.catalogue.accounts import admin_url
 from relarium.catalogue.tables import open_catalogue
-from relarium.catalogue.tokens import create_token
+from relarium.catalogue.tokens import create_token, list_tokens, revoke_token
 from relarium.settings import DEFAULT_PORT, DEFAULT_SQL_PORT, load_settings
 from relarium.stack.provision import operating
 from relarium.stack.secrets import make_secrets
@@ -38,13 +43,45 @@ token = typer.Typer(add_completion=False)
 
 @token.callback()
 def _token() -> None:
-    """Make submission tokens."""
+    """Make, list and revoke submission tokens."""
 
 
 @token.command()
 def create(name: Annotated[str, typer.Argument(help="Shown as the author of entries.")]) -> None:
     """Print a new token. It cannot be shown again."""
-    with operating(load_settings()) as settings:
-        with open_catalogue(admin_url(settings)).begin() as connection:
-            secret = create_token(connection, name)
-        print(secret)
+    with _catalogue() as connection:
+        secret = create_token(connection, name)
+    print(secret)
+
+
+@token.command("list")
+def list_(
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """List the tokens, without their secrets."""
+    with _catalogue() as connection:
+        listed = list_tokens(connection)
+    if as_json:
+        print(json.dumps({"tokens": [asdict(each) for each in listed]}, default=str))
+        return
+    print(f"{'Number':<8}{'Created':<12}{'State':<9}{'Entries':>7}  Name")
+    for each in listed:
+        state = "revoked" if each.revoked_at else "active"
+        print(f"{each.id:<8}{each.created_at:%Y-%m-%d}  {state:<9}{each.entries:>7}  {each.name}")
+
+
+@token.command()
+def revoke(which: Annotated[str, typer.Argument(help="A token's name or number.")]) -> None:
+    """Refuse a token from now on. Its entries stay."""
+    with _catalogue() as connection:
+        revoked = revoke_token(connection, which)
+    print(f"Token {revoked.id}, of {revoked.name}, is revoked.")
+
+
+@contextmanager
+def _catalogue() -> Iterator[Connection]:
+    with (
+        operating(load_settings()) as settings,
+        open_catalogue(admin_url(settings)).begin() as connection,
+    ):
+        yield connection

@@ -1,7 +1,8 @@
 import polars as pl
 import pytest
 
-from relarium.scoring import SubmissionError, score_predictions
+from relarium.faults import SubmissionError
+from relarium.scoring import score_predictions
 from tests.core.tables import task_on
 
 CLASSES = task_on(pl.DataFrame({"id": range(6), "y": [0, 1] * 3}))

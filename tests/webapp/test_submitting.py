@@ -16,7 +16,7 @@ def stored(site):
 def test_predictions_are_scored_and_kept(site, desk):
     csv = desk.predictions(wrong=15).encode()
     with Client(site.url, site.token) as client:
-        entry = client.submit(client.task(desk.name), "Žížala", csv, {"seed": 3})
+        entry = client.submit(client.task(desk.name), csv, model="Žížala", details={"seed": 3})
     assert (entry.model, entry.author, entry.provenance) == ("Žížala", "tester", "scored")
     assert (entry.metrics["accuracy"], entry.details) == (0.75, {"seed": 3})
     assert entry.intervals["accuracy"][0] < 0.75 < entry.intervals["accuracy"][1]
@@ -70,8 +70,8 @@ def test_only_the_author_withdraws_and_a_resend_undoes_it(site, desk):
     assert httpx.delete(url, headers=bearer(site.token)).status_code == 204
     assert "withdrawn" in refusal(httpx.get(url), 404)
     assert number not in [entry["id"] for entry in desk.entries()]
-    again = desk.submit(desk.predictions(), model="regretted", details='{"seed": 1}').json()
-    assert (again["id"], again["details"]) == (number, {"seed": 1})
+    again = desk.submit(desk.predictions(), model="regretted", details='{"note": 1}').json()
+    assert (again["id"], again["details"]) == (number, {"note": 1})
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from relarium.settings import load_settings
 from relarium_webapp import api, failures
 from relarium_webapp.headers import SafetyHeaders
-from relarium_webapp.pages import routes
+from relarium_webapp.pages import routes, upload
 from relarium_webapp.site import CurrentSite, Site
 
 
@@ -35,6 +35,7 @@ def create_app() -> FastAPI:
     app.add_api_route(api.HEALTH, health)
     app.include_router(api.router)
     app.include_router(routes.router)
+    app.include_router(upload.router)
     app.mount("/static", StaticFiles(packages=[("relarium_webapp", "static")]))
     return app
 

@@ -12,12 +12,14 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from relarium.errors import NotFoundError, RelariumError
+from relarium.faults import TooLargeError
+from relarium.sql.connect import DatabaseError
 from relarium_webapp.api import HEALTH, PREFIX
 from relarium_webapp.pages.render import render
 from relarium_webapp.refusals import (
     ConflictError,
     ForbiddenError,
-    TooLargeError,
+    TooManyError,
     UnauthorizedError,
     malformed,
 )
@@ -40,6 +42,10 @@ def install(app: FastAPI) -> None:
         challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
         return _answer(request, status, str(error), challenge)
 
+    @app.exception_handler(TooManyError)
+    async def hurried(request: Request, error: TooManyError) -> Response:
+        return _answer(request, 429, str(error), {"Retry-After": str(error.seconds_to_wait)})
+
     @app.exception_handler(RequestValidationError)
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         return await refused(request, malformed(error.errors()[0]))
@@ -55,10 +61,11 @@ def install(app: FastAPI) -> None:
     async def abandoned(request: Request, _: ClientDisconnect) -> Response:
         return _answer(request, 400, "The upload broke off. Send it again.")
 
+    @app.exception_handler(DatabaseError)
     @app.exception_handler(exc.OperationalError)
     @app.exception_handler(exc.InterfaceError)
     @app.exception_handler(exc.TimeoutError)
-    async def unavailable(request: Request, error: exc.SQLAlchemyError) -> Response:
+    async def unavailable(request: Request, error: Exception) -> Response:
         _log.warning("MariaDB cannot serve: %s", getattr(error, "orig", error))
         detail = "The site's database does not answer. Try again shortly."
         return _answer(request, 503, detail, {"Retry-After": "5"})

@@ -18,8 +18,12 @@ class ConflictError(RelariumError):
     """The board has moved on, or closed."""
 
 
-class TooLargeError(RelariumError):
-    """The body is over its limit."""
+class TooManyError(RelariumError):
+    """The token has made all the entries that it may for now."""
+
+    def __init__(self, message: str, seconds_to_wait: int) -> None:
+        super().__init__(message)
+        self.seconds_to_wait = seconds_to_wait
 
 
 def malformed(fault: Mapping[str, Any]) -> RelariumError:

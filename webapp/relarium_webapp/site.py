@@ -10,7 +10,7 @@ from sqlalchemy import Engine, Executable, RowMapping, select
 from relarium.catalogue.accounts import GUEST, site_url
 from relarium.catalogue.tables import datasets, open_catalogue
 from relarium.files import FileStore
-from relarium.records import Connection
+from relarium.records import Connection, Limits
 from relarium.settings import Settings
 
 SCORERS = 2
@@ -36,6 +36,14 @@ class Site:
     def check(self) -> None:
         """Raise unless the catalogue answers."""
         self.read(select(datasets.c.name).limit(1))
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(
+            upload_mb=self.settings.max_upload_mb,
+            unpacked_mb=self.settings.max_unpacked_mb,
+            entries_per_hour=self.settings.max_entries_per_hour,
+        )
 
     @property
     def guest(self) -> Connection:

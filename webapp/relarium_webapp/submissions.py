@@ -11,34 +11,35 @@ from sqlalchemy.dialects.mysql import insert
 
 from relarium.catalogue.tables import entries
 from relarium.catalogue.tokens import Author
-from relarium.records import Provenance
+from relarium.errors import NotFoundError
+from relarium.records import File, Provenance
 from relarium.scoring import score_predictions
+from relarium.sheets import suffix_of
 from relarium_webapp.boards import BoardVersion
 from relarium_webapp.claims import Claim, Report
+from relarium_webapp.rates import check_rate
 from relarium_webapp.site import Site
 
 
 def submit_predictions(
     site: Site, board: BoardVersion, author: Author, claim: Claim, upload: BinaryIO
 ) -> int:
-    csv = upload.read()
+    content = upload.read()
     answers = pl.read_parquet(site.files.path(board.answers_sha256), glob=False)
-    verdict = score_predictions(board.task, answers, csv)
-    kept = site.files.put("predictions.csv", csv)
+    megabytes = site.settings.max_unpacked_mb
+    verdict = score_predictions(board.task, answers, content, megabytes=megabytes)
     return _store(
         site,
         board,
         author,
-        substance=kept.sha256,
-        model=claim.model,
+        claim,
+        substance=f"{verdict.fingerprint}+{verdict.ignored_rows}",
+        content=content,
         provenance=Provenance.REPRODUCED if author.is_learner else Provenance.SCORED,
         metrics=verdict.metrics,
         intervals=verdict.intervals,
-        details=claim.details,
         losses=np.array(verdict.losses, "<f8").tobytes(),
-        seed=seed if isinstance(seed := claim.details.get("seed"), int) else None,
         ignored_rows=verdict.ignored_rows,
-        predictions_sha256=kept.sha256,
     )
 
 
@@ -49,33 +50,57 @@ def submit_report(site: Site, board: BoardVersion, author: Author, report: Repor
         site,
         board,
         author,
+        report,
         substance=f"{report.metric}={report.value!r}",
-        model=report.model,
+        content=None,
         provenance=Provenance.SELF_REPORTED,
         metrics={report.metric: report.value},
         intervals={},
-        details=report.all_details,
         ignored_rows=0,
     )
 
 
-def _store(site: Site, board: BoardVersion, author: Author, substance: str, **values: Any) -> int:
-    """A resend is the same entry: it takes the new details, and returns if it was withdrawn."""
-    identity = [board.name, board.version, author.token_id, values["model"], substance]
+def find_predictions(site: Site, number: int) -> File:
+    """An entry's file, as it was first sent."""
+    standing = (entries.c.id == number, entries.c.withdrawn_at.is_(None))
+    rows = site.read(select(entries.c.predictions_sha256).where(*standing))
+    if not (rows and (sha256 := rows[0]["predictions_sha256"])):
+        raise NotFoundError(f"There is no entry {number} with predictions.")
+    path = site.files.path(sha256)
+    with path.open("rb") as file:
+        name = f"entry-{number}.{suffix_of(file.read(8))}"
+    return File(name=name, sha256=sha256, size=path.stat().st_size)
+
+
+def _store(
+    site: Site,
+    board: BoardVersion,
+    author: Author,
+    claim: Claim,
+    substance: str,
+    content: bytes | None,
+    **values: Any,
+) -> int:
+    """A resend is the same entry: it takes what is newly told, and returns if it was withdrawn."""
+    identity = [board.name, board.version, author.token_id, claim.model, claim.run_seed, substance]
     digest = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+    numbered = select(entries.c.id).where(entries.c.digest == digest)
+    if not site.read(numbered):
+        check_rate(site, author)
+        if content is not None:
+            values["predictions_sha256"] = site.files.put("predictions", content).sha256
     new = insert(entries).values(
         board=board.name,
         version=board.version,
         token_id=author.token_id,
+        model=claim.model,
+        seed=claim.run_seed,
         digest=digest,
         created_at=func.utc_timestamp(),
-        **values,
+        **({"details": {}} | claim.told | values),
     )
+    retold = {name: new.inserted[name] for name in claim.told}
     with site.catalogue.begin() as connection:
-        connection.execute(
-            new.on_duplicate_key_update(details=new.inserted.details, withdrawn_at=None)
-        )
-        number: int = connection.scalars(
-            select(entries.c.id).where(entries.c.digest == digest)
-        ).one()
+        connection.execute(new.on_duplicate_key_update(withdrawn_at=None, **retold))
+        number: int = connection.scalars(numbered).one()
     return number

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Annotated
 
 from anyio import to_thread
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from relarium.records import Entry
 from relarium.standings import Board
@@ -15,6 +15,7 @@ from relarium_webapp.api.transfer import received, send_file
 from relarium_webapp.boards import BoardVersion, at_version, find_board, find_task_board
 from relarium_webapp.claims import Claim, Report, read_claim, read_report
 from relarium_webapp.entries import scoreboard
+from relarium_webapp.examples import examples_json
 from relarium_webapp.site import CurrentSite
 from relarium_webapp.submissions import submit_predictions, submit_report
 
@@ -29,8 +30,20 @@ def _by_task(site: CurrentSite, name: str, task: str) -> BoardVersion:
     return find_task_board(site, name, task)
 
 
-async def _claim(model: str, version: str | None = None, details: str = "{}") -> Claim:
-    return read_claim(model, version, details)
+async def _claim(
+    model: str,
+    version: str | None = None,
+    seed: int | None = None,
+    link: Annotated[list[str] | None, Query()] = None,
+    settings: str | None = None,
+    seconds: float | None = None,
+    hardware: str | None = None,
+    details: str | None = None,
+) -> Claim:
+    run = {"seed": seed, "settings": settings, "seconds": seconds, "hardware": hardware}
+    return read_claim(
+        {"model": model, "version": version, "links": link, "details": details, **run}
+    )
 
 
 async def _report(request: Request, _: CurrentAuthor) -> Report:
@@ -60,6 +73,18 @@ def _views(prefix: str, locate: Callable[..., BoardVersion]) -> APIRouter:
     ) -> Response:
         return send_file(request, site, "folds.csv", found.folds_sha256)
 
+    @views.get("/examples")
+    async def examples(
+        site: CurrentSite,
+        _: CurrentAuthor,
+        found: Annotated[BoardVersion, located],
+        version: str | None = None,
+    ) -> Response:
+        """Each labelled row's `key`, `fold`, `label` and `features`. It needs a token."""
+        found.admit(version)
+        body = await to_thread.run_sync(examples_json, site, found, limiter=site.scorers)
+        return Response(body, media_type="application/json")
+
     @views.get("/scores")
     def scores(
         request: Request, site: CurrentSite, found: Annotated[BoardVersion, chosen]
@@ -74,7 +99,7 @@ def _views(prefix: str, locate: Callable[..., BoardVersion]) -> APIRouter:
         found: Annotated[BoardVersion, located],
         claim: Annotated[Claim, Depends(_claim)],
     ) -> Entry:
-        """The body is a CSV file: the key columns, `prediction`, and optionally `p_<class>`."""
+        """CSV, gzipped CSV or Parquet: the key, `prediction`, and optionally `p_<class>`."""
         found.admit(claim.version)
         async with received(request, site.settings.max_upload_mb) as body:
             number = await to_thread.run_sync(

@@ -1,11 +1,13 @@
 """The routes of one entry."""
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 
 from relarium.records import Entry
 from relarium_webapp.api.access import CurrentAuthor
+from relarium_webapp.api.transfer import send_file
 from relarium_webapp.entries import find_entry, withdraw
 from relarium_webapp.site import CurrentSite
+from relarium_webapp.submissions import find_predictions
 
 router = APIRouter(prefix="/entries")
 
@@ -13,6 +15,12 @@ router = APIRouter(prefix="/entries")
 @router.get("/{id}")
 def entry(request: Request, site: CurrentSite, id: int) -> Entry:
     return find_entry(site, id, str(request.base_url))[0]
+
+
+@router.get("/{id}/predictions")
+def predictions(request: Request, site: CurrentSite, id: int) -> Response:
+    file = find_predictions(site, id)
+    return send_file(request, site, file.name, file.sha256)
 
 
 @router.delete("/{id}", status_code=204)

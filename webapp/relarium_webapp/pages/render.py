@@ -37,6 +37,7 @@ def render(
     base = request.base_url
     root = base.path.rstrip("/")
     addresses = {"root": root, "api": root + PREFIX, "public_api": str(base).rstrip("/") + PREFIX}
+    values = {"limits": request.state.site.limits, **values}
     return HTMLResponse(
         _templates.get_template(template).render(addresses, **values), status, headers
     )
