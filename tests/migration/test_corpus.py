@@ -2,12 +2,16 @@
 
 import csv
 import re
+import sqlite3
+import tarfile
+from contextlib import closing
 
 import pytest
 
 from relarium.sql.reflect import reflect
 from relarium_migration.dump.compression import decompressed
 from relarium_migration.sources.dumps import Dump
+from relarium_migration.tabular.sqlite import Sqlite
 from tests.migration.mirrors import assert_downloads_add_again, schema_of
 from tests.stack import CORPUS, needs_corpus
 
@@ -45,3 +49,20 @@ def test_a_real_dump_equals_a_plain_restore_and_its_downloads(site, publish, tmp
     finally:
         site.admin_sql(f"DROP DATABASE {plain}")
     assert_downloads_add_again(site, publish, dataset, tmp_path)
+
+
+@pytest.mark.corpus
+def test_every_spider_file_publishes_and_its_downloads_add_again(site, publish, tmp_path):
+    with tarfile.open(CORPUS / "spider.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    paths = sorted(tmp_path.rglob("*.sqlite"))
+    assert len(paths) == 157
+    for path in paths:
+        dataset = publish("spider", Sqlite(path))
+        with closing(sqlite3.connect(path)) as original:
+            for table in schema_of(site, "spider").tables:
+                count = original.execute(f'SELECT COUNT(*) FROM "{table.name}"').fetchone()
+                assert count == (table.rows,), (path.name, table.name)
+        folder = tmp_path / f"downloads of {path.stem}"
+        folder.mkdir()
+        assert_downloads_add_again(site, publish, dataset, folder)

@@ -7,7 +7,6 @@ import sys
 import httpx
 import pytest
 
-from relarium.files import FileStore
 from relarium_webapp.pages import formats
 
 MARKUP = "<i>'&\""
@@ -41,14 +40,9 @@ def odd(site):
     """The record of a dataset with no task, odd names, orphans, a note and a download."""
     site.add("odd", ODD_DUMP)
     record = site.api("datasets/odd").json()
-    download = FileStore(site.settings.paths.files).put("odd rows.csv", b"id\n1\n" * 300)
     record |= {"title": "Odd Names", "credit": f"By {MARKUP}", "notes": ["A trigger was left out."]}
-    record["files"].append(download.model_dump())
-    schema = site.api("datasets/odd/schema").json()
-    (child,) = (table for table in schema["tables"] if table["name"] == "child")
-    child["foreign_keys"][0]["orphans"] = 2
-    change = "UPDATE relarium.datasets SET record = %s, `schema` = %s WHERE name = 'odd'"
-    site.admin_sql(change, json.dumps(record), json.dumps(schema))
+    change = "UPDATE relarium.datasets SET record = %s WHERE name = 'odd'"
+    site.admin_sql(change, json.dumps(record))
     return record
 
 
@@ -58,10 +52,10 @@ def test_a_dataset_is_found_by_name_or_title_in_any_case(site, odd):
 
 def test_a_dataset_page_shows_notes_orphans_and_downloads(site, odd):
     markup, download = page(site, "/dataset/odd"), odd["files"][-1]
-    for fact in ("A trigger was left out.", "2 orphans", "no task", "1.5 kB", download["sha256"]):
+    for fact in ("A trigger was left out.", "1 orphan", "no task", "odd.sql.gz", download["sha256"]):
         assert fact in words(markup)
-    link = re.search(r'href="([^"]*)">odd rows.csv', markup)[1]
-    assert page(site, link) == "id\n1\n" * 300
+    link = re.search(r'href="([^"]*)">schema.toml', markup)[1]
+    assert "[tables.child]" in page(site, link)
 
 
 def test_what_users_wrote_stays_text(site, odd, desk):
