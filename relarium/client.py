@@ -81,7 +81,7 @@ class Client:
     ) -> Entry:
         """Have predictions scored. A `Task` in place of a name brings its own name and version."""
         if isinstance(dataset, Task):
-            dataset, task, version = dataset.dataset, dataset.name, dataset.version
+            task, version, dataset = dataset.name, dataset.version, dataset.dataset
         response = self._send(
             "POST",
             *("datasets", dataset, "tasks", task, "predictions"),

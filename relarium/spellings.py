@@ -17,7 +17,7 @@ _EXACT_FLOATS = 2**53
 _ROUNDING = 1e-14
 _GROUPED = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _DAYS = ("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d. %m. %Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y")
-_SHORT_DAYS = ("%d.%m.%y", "%d/%m/%y", "%m/%d/%y", "%d-%b-%y", "%d-%b-%Y")
+_SHORT_DAYS = ("%d.%m.%y", "%d/%m/%y", "%m/%d/%y", "%d-%b-%y", "%d-%b-%Y", "%d %b %Y")
 _TIMES = ("", " %H:%M:%S%.f", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
 
 
@@ -35,7 +35,7 @@ def _with_points(text: pl.Series, separator: str) -> pl.Series:
     # Semicolons go with decimal commas. The other mark may then be one between thousands.
     foreign = points if separator == ";" else commas
     if len(commas) and len(points):
-        doubt = f"{commas[0][:40]} and {points[0][:40]}"
+        doubt = " and ".join(dict.fromkeys([commas[0][:40], points[0][:40]]))
     elif len(foreign) and foreign.str.contains(_GROUPED).all():
         is_clear = separator == ";" and len(points) == text.count()
         doubt = "" if is_clear else foreign[0]
@@ -154,7 +154,7 @@ def _respell(text: pl.Series, known: pl.Series, separator: str) -> pl.Series:
     if separator == ";":
         numerals = _numerals(given.str.replace(",", ".", literal=True))
     steps: list[tuple[pl.Series, Callable[[pl.Series], pl.Series]]] = [
-        (given.str.strip_chars(), lambda names: names.str.strip_chars()),
+        (_trimmed(given), _trimmed),
         (numerals, _numerals),
         (_truths(given, "true", "false"), lambda names: _truths(names, "true|t|1", "false|f|0")),
     ]
@@ -165,6 +165,10 @@ def _respell(text: pl.Series, known: pl.Series, separator: str) -> pl.Series:
             old, new = theirs.filter(is_clear), known.filter(is_clear)
             found = found.fill_null(forms.replace_strict(old, new, default=None))
     return text.replace_strict(given, found, default=None, return_dtype=pl.String)
+
+
+def _trimmed(text: pl.Series) -> pl.Series:
+    return text.str.strip_chars().str.normalize("NFC")
 
 
 def _numerals(text: pl.Series) -> pl.Series:

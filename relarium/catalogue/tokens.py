@@ -61,7 +61,8 @@ def find_author(connection: Connection, token: str) -> Author | None:
 def list_tokens(connection: Connection) -> list[Token]:
     made = select(func.count()).where(entries.c.token_id == tokens.c.id).scalar_subquery()
     facts = tokens.c["id", "name", "is_learner", "created_at", "revoked_at"]
-    return [Token(*row) for row in connection.execute(select(*facts, made).order_by(tokens.c.id))]
+    rows = connection.execute(select(*facts, made.label("entries")).order_by(tokens.c.id))
+    return [Token(**row) for row in rows.mappings()]
 
 
 def revoke_token(connection: Connection, which: str) -> Token:

@@ -36,7 +36,7 @@ def test_the_servers_score_equals_the_learners(site, tmp_path):
 
 
 def test_the_score_is_shown_even_if_submitting_fails(site, monkeypatch, capsys):
-    def submit(*_):
+    def submit(*_, **__):
         raise UnreachableError("The site went down.")
 
     monkeypatch.setattr(Client, "submit", submit)
