@@ -1,6 +1,5 @@
 """Restoring and publishing a dump, beside `mariadb < dump` on the same server, in one run."""
 
-import json
 import os
 import statistics
 import subprocess
@@ -14,6 +13,7 @@ from typing import IO, Annotated
 
 import typer
 
+from benchmarks.report import report
 from relarium.catalogue.accounts import admin_url
 from relarium.settings import Settings
 from relarium.sql.connect import connect, query
@@ -27,6 +27,8 @@ from relarium_migration.staging import STAGING, clear_staging, drop_database, st
 from relarium_migration.starters import Starter
 
 GROWTH = 10
+_NAME = "measured"
+_TARGET = "orders.o_totalprice"
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,17 @@ class Bench:
     def publish(self, dump: Path, target: str | None) -> tuple[float, float]:
         """The whole command, from its start: seconds, and peak memory in megabytes."""
         options = ["--target", target] if target else []
-        started = time.perf_counter()
-        megabytes = self._relarium("add", str(dump), "--name", "measured", *options)
-        seconds = time.perf_counter() - started
-        self._relarium("remove", "measured", "--yes")
-        return seconds, megabytes
+        measured = self._relarium("add", str(dump), "--name", _NAME, *options)
+        self._relarium("remove", _NAME, "--yes")
+        return measured
+
+    def publish_then_bind(self, dump: Path, size: str) -> dict[str, float]:
+        """A task holds its labelled rows in memory, so its share is measured apart."""
+        data = self._relarium("add", str(dump), "--name", _NAME)
+        task = self._relarium("task", "add", _NAME, "--target", _TARGET)
+        self._relarium("remove", _NAME, "--yes")
+        names = ("data_seconds", "data_peak_mb", "task_seconds", "task_peak_mb")
+        return {f"{size}_{name}": value for name, value in zip(names, data + task, strict=True)}
 
     def _timed(self, work: Callable[[], object]) -> float:
         started = time.perf_counter()
@@ -84,7 +92,7 @@ class Bench:
         environment = os.environ | {"MYSQL_PWD": str(url.password)}
         subprocess.run(command, stdin=stdin, env=environment, check=True)
 
-    def _relarium(self, *arguments: str) -> float:
+    def _relarium(self, *arguments: str) -> tuple[float, float]:
         environment = {k: v for k, v in os.environ.items() if not k.startswith("RELARIUM_")}
         environment["RELARIUM_HOME"] = str(self.settings.home)
         # A child's peak counts its parent's memory at the fork, so a small process goes between.
@@ -94,8 +102,9 @@ class Bench:
             "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
         )
         command = [sys.executable, "-c", measure, sys.executable, "-m", "relarium", *arguments]
+        started = time.perf_counter()
         peak = int(subprocess.check_output(command, env=environment))
-        return peak / (1e6 if sys.platform == "darwin" else 1e3)
+        return time.perf_counter() - started, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def main(
@@ -115,7 +124,7 @@ def main(
     ):
         bench = Bench(settings)
         small = dump or bench.make_dump(scale)
-        target = target if dump else "orders.o_totalprice"
+        target = target if dump else _TARGET
         rounds = [
             (bench.plain(small), bench.restore(small), *bench.publish(small, target))
             for _ in range(repeats)
@@ -130,19 +139,14 @@ def main(
         }
         ratios = {"restore": plain / restore, "publish": plain / publish}
         if growth and dump is None:
-            seconds, peak = bench.publish(bench.make_dump(scale * GROWTH), target)
-            figures |= {"tenfold_publish_seconds": seconds, "tenfold_publish_peak_mb": peak}
-            ratios |= {
-                "tenfold_time": GROWTH * publish / seconds,
-                "tenfold_memory": megabytes / peak,
-            }
-    if as_json:
-        print(json.dumps({"figures": figures, "ratios": ratios}))
-        return
-    for name, value in figures.items():
-        print(f"{name:<26}{value:8.1f}")
-    for name, value in ratios.items():
-        print(f"{name:<26}{value:8.2f}x")
+            figures |= bench.publish_then_bind(small, "single")
+            figures |= bench.publish_then_bind(bench.make_dump(scale * GROWTH), "tenfold")
+            for ratio, figure, allowed in (("time", "seconds", GROWTH), ("memory", "peak_mb", 1)):
+                single, tenfold = (
+                    figures[f"{size}_data_{figure}"] for size in ("single", "tenfold")
+                )
+                ratios[f"tenfold_{ratio}"] = allowed * single / tenfold
+    report(figures, ratios, as_json)
 
 
 if __name__ == "__main__":

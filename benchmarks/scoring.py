@@ -1,7 +1,6 @@
 """Scoring through the HTTP route while pages are fetched, beside pandas and scikit-learn."""
 
 import io
-import json
 import os
 import statistics
 import subprocess
@@ -22,6 +21,7 @@ import polars as pl
 import typer
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
+from benchmarks.report import report
 from relarium.client import Client
 from relarium.metrics import RESAMPLES
 from relarium.stack.ports import LOOPBACK, free_port
@@ -161,13 +161,7 @@ def main(
         "peer_extrapolated_seconds": bootstrap,
     }
     ratios = {"bootstrap": bootstrap / seconds, "peer_without_intervals": scores_alone / seconds}
-    if as_json:
-        print(json.dumps({"figures": figures, "ratios": ratios}))
-        return
-    for name, value in figures.items():
-        print(f"{name:<32}{value:12,.2f}")
-    for name, value in ratios.items():
-        print(f"{name:<32}{value:12,.2f}x")
+    report(figures, ratios, as_json)
 
 
 if __name__ == "__main__":

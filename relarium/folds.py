@@ -145,6 +145,7 @@ def row_folds(task: Task, rows: pl.DataFrame, folds: bytes) -> pl.Series:
     """The fold of each row of the target table by `folds.csv`, or `NO_FOLD` if it is unlabelled."""
     keys = task_keys(task, rows)
     text = pl.read_csv(folds, infer_schema=False)
+    text.columns = [*task.key, FOLD]  # Polars leaves a quote in a header doubled.
     listed = pl.DataFrame(parse_values(text[name], dtype) for name, dtype in keys.schema.items())
     listed = listed.with_columns(text[FOLD].cast(pl.Int8))
     found = keys.join(listed, on=task.key, how="left", nulls_equal=True, maintain_order="left")

@@ -50,7 +50,7 @@ def test_without_a_primary_key_equal_rows_share_a_fold():
     rows = pl.DataFrame(
         {
             "fold": ["x", "", None, 'a,"b', " y"] * 4,
-            "day": [date(2020, 1, 1 + i % 2) for i in range(20)],
+            '"day"': [date(2020, 1, 1 + i % 2) for i in range(20)],
             "moment": [datetime(2020, 1, 1, 0, 0, 0, 500)] * 20,
             "bytes": [b"\x00\xff"] * 20,
             "*": [0.1 + 0.2] * 20,
@@ -58,7 +58,7 @@ def test_without_a_primary_key_equal_rows_share_a_fold():
         }
     )
     task, answers = task_on(rows, primary_key=())
-    assert task.key == ("key_fold", "day", "moment", "bytes", "key_*")
+    assert task.key == ("key_fold", '"day"', "moment", "bytes", "key_*")
     folds = row_folds(task, rows, folds_csv(task, answers))
     assert folds.min() == 0
     assert folds[:10].equals(folds[10:])

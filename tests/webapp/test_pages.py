@@ -52,7 +52,13 @@ def test_a_dataset_is_found_by_name_or_title_in_any_case(site, odd):
 
 def test_a_dataset_page_shows_notes_orphans_and_downloads(site, odd):
     markup, download = page(site, "/dataset/odd"), odd["files"][-1]
-    for fact in ("A trigger was left out.", "1 orphan", "no task", "odd.sql.gz", download["sha256"]):
+    for fact in (
+        "A trigger was left out.",
+        "2 orphans",
+        "no task",
+        "odd.sql.gz",
+        download["sha256"],
+    ):
         assert fact in words(markup)
     link = re.search(r'href="([^"]*)">schema.toml', markup)[1]
     assert "[tables.child]" in page(site, link)

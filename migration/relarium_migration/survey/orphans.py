@@ -28,15 +28,24 @@ def _count(session: Session, schema: Schema, table: Table, key: ForeignKey) -> i
     def filled(columns: tuple[str, ...]) -> str:
         return " AND ".join(f"{quote(column)} IS NOT NULL" for column in columns)
 
-    sql = f"SELECT COUNT(*) FROM {quote(table.name)} WHERE {filled(key.columns)}"
+    own = quote_list(key.columns)
+    groups = (
+        f"SELECT COUNT(*) AS relarium_rows FROM {quote(table.name)} WHERE {filled(key.columns)}"
+    )
     if key.parent in schema.table_names:
         # An index beats a temporary table of the parents, which spills to disk as it grows.
         is_indexed = key.parent_columns == schema.table(key.parent).primary_key
-        query(session, f"SET optimizer_switch = 'materialization={'off' if is_indexed else 'on'}'")
-        sql += (
-            f" AND NOT (({quote_list(key.columns)}) IN (SELECT {quote_list(key.parent_columns)}"
+        query(
+            session,
+            f"SET optimizer_switch = 'materialization={'off' if is_indexed else 'on'},"
+            "condition_pushdown_from_having=off'",
+        )
+        # Grouped first, so that each value is looked up once.
+        groups += (
+            f" GROUP BY {own} HAVING NOT (({own}) IN (SELECT {quote_list(key.parent_columns)}"
             f" FROM {quote(key.parent)} WHERE {filled(key.parent_columns)}))"
         )
+    sql = f"SELECT COALESCE(SUM(relarium_rows), 0) FROM ({groups}) AS orphans"
     try:
         return int(query(session, sql)[0][0])
     except pymysql.OperationalError as error:

@@ -56,13 +56,13 @@ class SqliteWriter:
         # Rows are then stored by their key, and need no second tree to index it.
         storage = " WITHOUT ROWID" * (len(table.primary_key) > 1)
         self._execute(f"CREATE TABLE {_names([table.name])} (\n  {definitions}\n){storage}")
+        self._types = types
         self._insert = f"INSERT INTO {_names([table.name])} VALUES ({','.join('?' * len(types))})"
 
     def write(self, page: pl.DataFrame) -> None:
         if len(page):
-            values = page.select(
-                _bindable(pl.nth(at), dtype).alias(str(at)) for at, dtype in enumerate(page.dtypes)
-            )
+            kinds = enumerate(zip(page.dtypes, self._types, strict=True))
+            values = page.select(_bindable(pl.nth(at), *kind).alias(str(at)) for at, kind in kinds)
             self._execute(self._insert, values.to_arrow())
 
     def finish(self) -> None:
@@ -84,8 +84,10 @@ def _names(names: Iterable[str]) -> str:
     return ", ".join('"' + name.replace('"', '""') + '"' for name in names)
 
 
-def _bindable(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+def _bindable(values: pl.Expr, dtype: pl.DataType, declared: str) -> pl.Expr:
     """A number that goes in as text is stored as its column's declared type says."""
+    if dtype == pl.Decimal and "TEXT" not in declared:
+        return values.cast(pl.Float64)
     if dtype == pl.Float32:  # So that 0.1 does not become 0.100000001.
         return values.cast(pl.String).cast(pl.Float64)
     return values.cast(pl.String) if dtype in (pl.Decimal, pl.UInt64) else values
