@@ -47,13 +47,14 @@ _TEMPORAL_VISIBILITY = (
 
 
 def key_columns(schema: Schema, definition: TaskDefinition) -> tuple[str, ...]:
-    """The primary key or, if there is none or it holds the target, all visible columns."""
+    """The primary key or, if there is none or it holds the labels, all visible columns."""
     target = definition.target
     visible = visible_schema(schema, definition)
     if target.table not in visible.table_names:
         raise RelariumError(f"{target.table} holds the target, so it cannot be excluded.")
     primary_key = schema.table(target.table).primary_key
-    if primary_key and target.column not in primary_key:
+    copies = {p.column for f in definition.findings for p in f.hides if p.table == target.table}
+    if primary_key and not {target.column, *copies} & set(primary_key):
         return primary_key
     if columns := visible.table(target.table).column_names:
         return columns

@@ -12,6 +12,6 @@ def mix(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     return values ^ (values >> np.uint64(31))
 
 
-def shuffled(count: int) -> NDArray[np.intp]:
+def shuffled(count: int, seed: int = 0) -> NDArray[np.intp]:
     """The same permutation of `range(count)` on every machine."""
-    return np.argsort(mix(np.arange(count, dtype=np.uint64)))
+    return np.argsort(mix(np.arange(count, dtype=np.uint64) + np.uint64(seed)))

@@ -1,5 +1,7 @@
 """The three ways to deal rows to folds. Each takes the rows in the order of their keys."""
 
+import hashlib
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -12,9 +14,13 @@ Folds = NDArray[np.int8]
 
 def random_folds(count: int, classes: pl.Series | None) -> Folds:
     """Shuffle, gather by class, and deal in turn. So even a rare class is spread over the folds."""
-    order = shuffled(count)
-    if classes is not None:
-        order = order[np.argsort(classes.rank("dense").to_numpy()[order], kind="stable")]
+    if classes is None:
+        order = shuffled(count)
+    else:
+        # Seeded by all the labels: in a known order, fold numbers would give the classes away.
+        codes = classes.rank("dense").to_numpy().astype("<u2")
+        order = shuffled(count, int.from_bytes(hashlib.sha256(codes.tobytes()).digest()[:8]))
+        order = order[np.argsort(codes[order], kind="stable")]
     folds = np.empty(count, np.int8)
     folds[order] = np.arange(count) % FOLD_COUNT
     return folds

@@ -41,20 +41,6 @@ class Hidden(Frozen):
         return self.table if self.column is None else f"{self.table}.{self.column}"
 
 
-class TaskDefinition(Frozen):
-    """A task as its author states it. With no `kind`, the target's values decide."""
-
-    name: str = "main"
-    target: Target
-    kind: TaskKind | None = None
-    hidden: tuple[Hidden, ...] = ()
-    split: Split = Split.RANDOM
-    group: str | None = None
-    """In a grouped split, the column of the target's table whose equal values share a fold."""
-    times: dict[str, str] = {}
-    """In a temporal split, the column that dates each table that has one."""
-
-
 class LeakKind(StrEnum):
     COPY = "copy"
     FOREIGN_KEY = "foreign key"
@@ -75,6 +61,22 @@ class Finding(Frozen):
     """What is hidden by default because of it."""
 
 
+class TaskDefinition(Frozen):
+    """A task as its author states it. With no `kind`, the target's values decide."""
+
+    name: str = "main"
+    target: Target
+    kind: TaskKind | None = None
+    hidden: tuple[Hidden, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """Of the leak audit. What they hide is in `hidden` too."""
+    split: Split = Split.RANDOM
+    group: str | None = None
+    """In a grouped split, the column of the target's table whose equal values share a fold."""
+    times: dict[str, str] = {}
+    """In a temporal split, the column that dates each table that has one."""
+
+
 class Task(TaskDefinition):
     """One version of a task, bound to its data."""
 
@@ -91,7 +93,6 @@ class Task(TaskDefinition):
     labelled_rows: int
     tested_folds: tuple[int, ...]
     visibility: str
-    findings: tuple[Finding, ...] = ()
     baseline: Score | None = None
     """The score of the majority class, or the mean, of the folds that a model may learn from."""
 

@@ -25,6 +25,9 @@ class Job:
     task: Task
     model: str
 
+    def __hash__(self) -> int:
+        return hash((self.task.board, self.task.version, self.model))
+
     def __str__(self) -> str:
         return f"{self.model} on {self.task.board}"
 

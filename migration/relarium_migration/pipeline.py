@@ -36,7 +36,7 @@ from relarium_migration.schema_file import SchemaFile, TaskEntry
 from relarium_migration.source import Source, Workshop
 from relarium_migration.staging import base_tables, clear_staging, staging_area
 from relarium_migration.survey.parquet_download import table_frames
-from relarium_migration.tasks import TaskBinder, define_task, entry_of, task_order
+from relarium_migration.tasks import TaskBinder, define_task, entry_of, merged, task_order
 
 _DATASETS = tables.datasets.c
 
@@ -121,15 +121,24 @@ class Publisher:
         found = map(Task.model_validate, self._values(current))
         return {task.name: task for task in sorted(found, key=lambda task: task_order(task.name))}
 
-    def add_task(self, name: str, task: str, entry: TaskEntry) -> Task:
+    def add_task(self, name: str, task: str, entry: TaskEntry) -> list[Task]:
+        """The task, and any other that has changed with it."""
         with self._turn():
             dataset, schema, store = self.find(name), self._schema(name), self._store
             paths = {file.name: store.path(file.sha256) for file in dataset.files}
             frames, url = table_frames(schema, paths.__getitem__), self._admin.set(database=name)
             binder = TaskBinder(name, url, schema, frames, dataset.version, store)
-            files = binder.bind(define_task(schema, task, entry))
-            self._set_tasks(dataset, self.tasks(name) | {task: files.task}, [files])
-        return files.task
+            tasks = self.tasks(name)
+            earlier = {key: entry_of(known) for key, known in tasks.items()}
+            bound = [
+                binder.bind(define_task(schema, key, changed))
+                for key, changed in merged(earlier, {task: entry}, Notes()).items()
+                if key == task or changed != earlier[key]
+            ]
+            self._set_tasks(
+                dataset, tasks | {files.task.name: files.task for files in bound}, bound
+            )
+        return [files.task for files in bound]
 
     def remove_task(self, name: str, task: str) -> None:
         with self._turn():

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from relarium.errors import RelariumError
+from relarium.errors import RelariumError, first_few
 from relarium.task import Split, Task, TaskKind
 from relarium_migration.commands import open_publisher
 from relarium_migration.schema_file import NAME_PATTERN, TaskEntry
@@ -24,7 +24,7 @@ def add(
     ] = "main",
     target: Annotated[
         str | None,
-        typer.Option(metavar="TABLE.COLUMN", help="By default main's, with all that main hides."),
+        typer.Option(metavar="TABLE.COLUMN", help="By default the task's own, or main's."),
     ] = None,
     kind: Annotated[
         TaskKind | None, typer.Option(help="By default, the target's values decide.")
@@ -44,13 +44,16 @@ def add(
         raise RelariumError(f"{name!r} cannot name a task: use up to 64 letters, digits, _ and -.")
     with open_publisher() as publisher:
         tasks = publisher.tasks(publisher.find(dataset).name)
-        if target is None and "main" not in tasks:
+        if target is not None:
+            base = TaskEntry(target=target)
+        elif model := tasks.get(name) or tasks.get("main"):
+            base = entry_of(model)
+        else:
             raise RelariumError(f"{dataset} has no main task to take a target from. Give --target.")
-        base = TaskEntry(target=target) if target is not None else entry_of(tasks["main"])
-        changes = {"exclude": (*base.exclude, *(exclude or ())), "group": group, "time": time}
-        entry = base.model_copy(update={**changes, "kind": kind or base.kind})
-        added = publisher.add_task(dataset, name, entry)
-    print("\n  ".join([_describe(added), *(finding.evidence for finding in added.findings)]))
+        split = {"group": group, "time": time} if group or time or name not in tasks else {}
+        changes = {"exclude": (*base.exclude, *(exclude or ())), "kind": kind or base.kind, **split}
+        for added in publisher.add_task(dataset, name, base.model_copy(update=changes)):
+            print("\n  ".join([_describe(added), *(found.evidence for found in added.findings)]))
 
 
 @task.command("list")
@@ -71,7 +74,8 @@ def remove(dataset: _Dataset, name: Annotated[str, typer.Argument(help="Of the t
 
 def _describe(task: Task) -> str:
     by = f" by {task.times.get(task.target.table, task.group)}" * (task.split is not Split.RANDOM)
+    hiding = f", hiding {first_few(map(str, task.hidden))}" * bool(task.hidden)
     return (
         f"{task.board}, version {task.version}: {task.kind} of {task.target}, "
-        f"{task.labelled_rows:,} labelled rows, {task.split} split{by}"
+        f"{task.labelled_rows:,} labelled rows, {task.split} split{by}{hiding}"
     )

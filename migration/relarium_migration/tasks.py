@@ -73,11 +73,32 @@ def define_tasks(
     if declaration.time and "main" in declared:
         timed = {"time": declaration.time, "group": None}
         implied[TEMPORAL] = declared["main"].model_copy(update=timed)
-    entries, definitions = {**earlier, **implied, **declared}, {}
+    entries, definitions = merged(earlier, {**implied, **declared}, notes), {}
     for name in sorted(entries, key=task_order):
         with _fitting(name, declaration, notes):
             definitions[name] = define_task(schema, name, entries[name])
     return definitions
+
+
+def merged(
+    earlier: Mapping[str, TaskEntry], new: Mapping[str, TaskEntry], notes: Notes
+) -> dict[str, TaskEntry]:
+    """A closed leak must not reopen by oversight.
+
+    So a task hides what it hid while its target stays, and `temporal` hides what `main` does.
+    """
+    entries = {**earlier, **new}
+    for name in sorted(entries, key=task_order):
+        entry = entries[name]
+        for model in (earlier.get(name), entries.get("main") if name == TEMPORAL else None):
+            if model and model.target.lower() == entry.target.lower():
+                known = {place.lower() for place in entry.exclude}
+                kept = [place for place in model.exclude if place.lower() not in known]
+                entry = entry.model_copy(update={"exclude": (*entry.exclude, *kept)})
+                for place in kept:
+                    notes.add("Still hidden, though not declared again", f"{place} in {name}")
+        entries[name] = entry
+    return entries
 
 
 def task_order(name: str) -> tuple[bool, str]:
@@ -116,13 +137,13 @@ class TaskBinder:
         )
         findings = audit(schema, target, kind is TaskKind.CLASSIFICATION, self.frames)
         hidden = [*definition.hidden, *(place for finding in findings for place in finding.hides)]
-        definition = definition.model_copy(update={"hidden": tuple(dict.fromkeys(hidden))})
+        audited = {"hidden": tuple(dict.fromkeys(hidden)), "findings": findings}
+        definition = definition.model_copy(update=audited)
         rows = read_table(self.url, table, needed_columns(schema, definition))
         if definition.split is Split.TEMPORAL:
             times = choose_times(schema, definition, definition.times[table.name], self.frames)
             definition = definition.model_copy(update={"times": times})
         task, answers = bind_task(self.dataset, definition, schema, rows, self.data_hash)
-        task = task.model_copy(update={"findings": findings})
         with self.store.draft() as path:
             answers.write_parquet(path)
             stored = self.store.keep("answers.parquet", path)

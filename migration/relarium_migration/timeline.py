@@ -4,6 +4,7 @@ A table that is left undated is visible from the start, so doubt is resolved tow
 The exception is a table that the target refers to, whose rows must have existed before.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from relarium.task import TaskDefinition, visible_schema
 
 _DAY = 1 / 365.2425
 _LEAST_FILLED = 0.9
+_CHILDHOOD = 14
+_FIRST_YEAR = 1000
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class _Span:
     first: float
     mean: float
     last: float
+    filled: float
 
 
 def choose_times(
@@ -54,17 +58,26 @@ def _choose(spans: list[_Span], target: _Span, clock: Column, is_ancestor: bool)
     for span in spans:
         if span.column.lower() == clock.name.lower():
             return span.column
+    spans = [span for span in spans if span.last > _FIRST_YEAR]  # Not a count of years.
     if is_ancestor:
-        return next((span.column for span in spans if span.first <= target.mean), "")
-    # The earliest is when the row came to be, unless it lies far back, as a birthday does.
-    recent = [span for span in spans if span.mean >= target.first]
-    return next((span.column for span in recent or reversed(spans)), "")
+        spans = [span for span in spans if span.first <= target.mean]
+    # The earliest is when the row came to be, unless it lies a childhood before the next.
+    while len(spans) > 1 and spans[0].mean + _CHILDHOOD < spans[1].mean <= target.last:
+        spans = spans[1:]
+    # Gaps skew a column's mean, and mark it as a later event that has yet to happen.
+    return max(spans, key=lambda span: span.filled).column if spans else ""
 
 
 def _may_date(column: Column, clock: Column) -> bool:
     if column.kind in (Kind.DATE, Kind.DATETIME):
         return True
-    return column.kind is clock.kind and column.name.lower() == clock.name.lower()
+    return column.kind is clock.kind and (
+        column.name.lower() == clock.name.lower() or (_is_year(clock) and _is_year(column))
+    )
+
+
+def _is_year(column: Column) -> bool:
+    return column.kind is Kind.INTEGER and bool(re.search("year|season", column.name, re.I))
 
 
 def _span(
@@ -76,8 +89,10 @@ def _span(
     years = years.cast(pl.Float64)
     measures = {"first": years.min(), "mean": years.mean(), "last": years.max()}
     found = rows.select(**measures, filled=years.is_not_null().mean()).collect(engine="streaming")
-    *span, filled = found.row(0)
-    return _Span(column.name, *span) if filled and filled >= least_filled else None
+    first, mean, last, filled = found.row(0)
+    return (
+        _Span(column.name, first, mean, last, filled) if filled and filled >= least_filled else None
+    )
 
 
 def _ancestors(schema: Schema, table: str) -> set[str]:

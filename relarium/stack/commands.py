@@ -50,6 +50,8 @@ def _token() -> None:
 def create(name: Annotated[str, typer.Argument(help="Shown as the author of entries.")]) -> None:
     """Print a new token. It cannot be shown again."""
     with _catalogue() as connection:
+        if any(t.name == name.strip() and not t.revoked_at for t in list_tokens(connection)):
+            typer.echo(f"{name} has a token already. Both will submit as one author.", err=True)
         secret = create_token(connection, name)
     print(secret)
 

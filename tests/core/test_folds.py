@@ -27,8 +27,8 @@ def test_folds_are_even_stratified_and_blind_to_row_order(y, seed):
 
 def test_folds_never_change_between_releases():
     task, answers = task_on(pl.DataFrame({"id": range(12), "y": list("ab") * 6}))
-    assert answers["fold"].to_list() == [0, 0, 2, 1, 1, 3, 4, 4, 3, 1, 0, 2]
-    assert task.version == "8d986ca750ed9ff9"
+    assert answers["fold"].to_list() == [3, 0, 4, 3, 2, 1, 0, 4, 0, 1, 1, 2]
+    assert task.version == "3711103d1d1190a1"
 
 
 def test_only_fold_zero_is_tested_above_ten_thousand_rows():

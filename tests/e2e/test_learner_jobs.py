@@ -24,7 +24,7 @@ def test_learn_fills_the_boards_once_and_skips_what_fails(new_site):
         assert "token" in site.refusal("learn")
         token = {"RELARIUM_TOKEN": site.token}
 
-        first = site.run("learn", "--budget", 1, env=token, check=False)
+        first = site.run("learn", "--budget", 20, env=token, check=False)
         assert first.returncode == 1
         assert [line for line in first.stderr.splitlines() if line.startswith("Training")] == [
             f"Training {model} on {dataset}.main."

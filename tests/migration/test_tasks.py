@@ -54,6 +54,27 @@ def test_time_gives_a_second_task_which_only_the_constant_takes(site):
     )
 
 
+def test_a_closed_leak_stays_closed(site):
+    def hidden(name):
+        return [place["column"] for place in task_of(site, "closed", name)["hidden"]]
+
+    options = ("--target", "orders.amount", "--time", "placed")
+    site.add("closed", shop_dump(), *options)
+    site.run("task", "add", "closed", "--exclude", "customers.spend")
+    assert hidden("main") == hidden("temporal") == ["spend"]
+    site.run("task", "add", "closed", "temporal", "--exclude", "customers.tier")
+    assert task_of(site, "closed", "temporal")["split"] == "temporal"
+    assert "Still hidden" in site.add("closed", shop_dump(70), *options).stdout
+    assert (hidden("main"), sorted(hidden("temporal"))) == (["spend"], ["spend", "tier"])
+
+
+def test_a_copy_of_the_target_in_the_primary_key_stays_out_of_the_folds(site):
+    rows = ",".join(f"({n}, '{'ab'[n % 3 == 0]}', '{'ab'[n % 3 == 0]}')" for n in range(90))
+    table = "CREATE TABLE k (id int, tag char(1), y char(1), PRIMARY KEY (id, tag));"
+    site.add("keyed", f"{table} INSERT INTO k VALUES {rows};", "--target", "k.y")
+    assert task_of(site, "keyed", "main")["key"] == ["id"]
+
+
 def test_a_copy_of_the_target_is_hidden_and_the_page_says_so(site):
     copy = "CREATE TABLE cards (customer int REFERENCES customers (id), level text)"
     site.add(
@@ -88,7 +109,11 @@ def test_a_second_installation_has_the_same_folds_from_rows_in_another_order(sit
 @needs_corpus
 def test_dates_that_mean_nothing_make_no_task_and_date_no_table(new_site):
     with new_site.up("--no-starter", "--no-learner") as site:
-        printed = site.run("migrate", "NBA", "sakila", "--dumps", CORPUS / "dumps").stdout
+        printed = site.run(
+            "migrate", "NBA", "sakila", "classicmodels", "employee", "--dumps", CORPUS / "dumps"
+        ).stdout
         assert "temporal (Date has only 5 distinct values)" in printed
+        assert task_of(site, "classicmodels", "temporal")["times"]["orders"] == "orderDate"
+        assert task_of(site, "employee", "temporal")["times"]["employees"] == "hire_date"
         times = task_of(site, "sakila", "temporal")["times"]
     assert times == {"payment": "payment_date", "rental": "rental_date"}

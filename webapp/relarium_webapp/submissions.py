@@ -33,7 +33,7 @@ def submit_predictions(
         board,
         author,
         claim,
-        substance=f"{verdict.fingerprint}+{verdict.ignored_rows}",
+        substance=verdict.fingerprint,
         content=content,
         provenance=Provenance.REPRODUCED if author.is_learner else Provenance.SCORED,
         metrics=verdict.metrics,
@@ -99,7 +99,7 @@ def _store(
         created_at=func.utc_timestamp(),
         **({"details": {}} | claim.told | values),
     )
-    retold = {name: new.inserted[name] for name in claim.told}
+    retold = {name: new.inserted[name] for name in (*claim.told, "ignored_rows")}
     with site.catalogue.begin() as connection:
         connection.execute(new.on_duplicate_key_update(withdrawn_at=None, **retold))
         number: int = connection.scalars(numbered).one()
