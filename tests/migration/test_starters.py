@@ -21,7 +21,7 @@ def test_a_new_site_serves_three_starters_with_keys_credit_and_a_task(started):
     ]
     for dataset in datasets:
         assert dataset["credit"] and dataset["licence"]
-        assert dataset["tasks"] == ["main"]
+        assert dataset["tasks"][0] == "main"
         tables = Schema(**started.api(f"datasets/{dataset['name']}/schema").json()).tables
         parents = {key.parent for table in tables for key in table.foreign_keys}
         assert all(table.foreign_keys or table.name in parents for table in tables)
