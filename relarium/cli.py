@@ -31,6 +31,7 @@ COMMANDS = {
     "remove": Command(_MIGRATION, "server", "Remove a dataset, and keep its scores."),
     "task": Command("relarium_migration.task_commands", "server", "Add or list a dataset's tasks."),
     "token": Command(_STACK, "server", "Make, list and revoke submission tokens."),
+    "download": Command(_PLAIN, None, "Fetch a dataset's tables, or a task's rows."),
     "submit": Command(_PLAIN, None, "Send predictions to a board."),
     "withdraw": Command(_PLAIN, None, "Take an entry of yours off its board."),
     "train": Command(_LEARNER, "learner", "Train a model on a task and score it."),

@@ -53,6 +53,7 @@ def description_statements(session: Session, dataset: Dataset) -> list[str]:
         *(upsert(session, tables.files, dataset=dataset.name, **dict(f)) for f in dataset.files),
         _information(session, dataset),
         f"{_close_boards(session, dataset.name)} AND name NOT IN {listed}",
+        _revise(session),
     ]
 
 
@@ -82,6 +83,7 @@ def removal_statements(session: Session, dataset: str) -> list[str]:
         f"DELETE FROM {_name(tables.files)} WHERE dataset = {name}",
         f"DELETE FROM {_name(tables.information)} WHERE database_name = {name}",
         _close_boards(session, dataset),
+        _revise(session),
     ]
 
 
@@ -101,6 +103,11 @@ def upsert(session: Session, table: Table, /, **row: object) -> str:
 
 def _name(table: Table) -> str:
     return quote(table.schema or CATALOGUE, table.name)
+
+
+def _revise(session: Session) -> str:
+    first = f"INSERT INTO {_name(tables.revisions)} VALUES ({session.escape(tables.LISTINGS)}, 1)"
+    return f"{first} ON DUPLICATE KEY UPDATE number = number + 1"
 
 
 def _close_boards(session: Session, dataset: str) -> str:

@@ -20,6 +20,7 @@ from sqlalchemy import (
     Text,
     create_engine,
 )
+from sqlalchemy.dialects.mysql import Insert, insert
 
 from relarium.sql.connect import is_local
 
@@ -114,6 +115,22 @@ entries = _table(
     ForeignKeyConstraint(["token_id"], ["tokens.id"]),
     Index("recent_entries", "token_id", "created_at"),
 )
+
+# Counts the changes to each board's entries, and under the name LISTINGS those to the datasets and
+# tasks. The webapp keeps what it has read for as long as these stand, so every writer adds to them.
+revisions = _table(
+    "revisions",
+    Column("subject", String(160), primary_key=True),
+    Column("number", BigInteger, nullable=False),
+)
+LISTINGS = ""
+
+
+def revise(subject: str) -> Insert:
+    """Run it before a change to entries, so that writers take their locks in one order."""
+    first = insert(revisions).values(subject=subject, number=1)
+    return first.on_duplicate_key_update(number=revisions.c.number + 1)
+
 
 # A publication whose files are written and whose tables are ready to be swapped in.
 intents = _table(

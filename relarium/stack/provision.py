@@ -4,7 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from relarium.catalogue.accounts import GUEST, GUEST_RIGHTS, SITE, admin_url, site_url
-from relarium.catalogue.tables import CATALOGUE, entries, information, metadata, open_catalogue
+from relarium.catalogue.tables import (
+    CATALOGUE,
+    entries,
+    information,
+    metadata,
+    open_catalogue,
+    revisions,
+)
 from relarium.catalogue.tokens import admit_learner
 from relarium.errors import RelariumError
 from relarium.locks import locked
@@ -56,7 +63,8 @@ def _provision(settings: Settings, sets_guest: bool) -> None:
 def _admit_site(session: Session, password: str | None) -> None:
     query(session, f"GRANT READ_ONLY ADMIN ON *.* TO {SITE} IDENTIFIED BY %s", password)
     query(session, f"GRANT SELECT ON {CATALOGUE}.* TO {SITE}")
-    query(session, f"GRANT INSERT, UPDATE ON {CATALOGUE}.{entries.name} TO {SITE}")
+    for table in (entries, revisions):
+        query(session, f"GRANT INSERT, UPDATE ON {CATALOGUE}.{table.name} TO {SITE}")
 
 
 def _admit_guest(session: Session, settings: Settings) -> None:

@@ -10,16 +10,18 @@ from fastapi.staticfiles import StaticFiles
 from relarium.settings import load_settings
 from relarium_webapp import api, failures
 from relarium_webapp.headers import SafetyHeaders
-from relarium_webapp.pages import routes, upload
+from relarium_webapp.pages import browsing, dataset, finding, manual, scores, upload
 from relarium_webapp.site import CurrentSite, Site
+from relarium_webapp.sql.gateway import open_gateway
 
 
 def create_app() -> FastAPI:
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Site]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
         site = Site.open(load_settings())
-        yield {"site": site}
-        site.catalogue.dispose()
+        async with open_gateway(site.settings) as gateway:
+            yield {"site": site, "gateway": gateway}
+        site.close()
 
     app = FastAPI(
         title="Relarium",
@@ -34,12 +36,12 @@ def create_app() -> FastAPI:
     failures.install(app)
     app.add_api_route(api.HEALTH, health)
     app.include_router(api.router)
-    app.include_router(routes.router)
-    app.include_router(upload.router)
+    for pages in (browsing, dataset, finding, manual, scores, upload):
+        app.include_router(pages.router)
     app.mount("/static", StaticFiles(packages=[("relarium_webapp", "static")]))
     return app
 
 
-def health(site: CurrentSite) -> dict[str, str]:
-    site.check()
+async def health(_: CurrentSite) -> dict[str, str]:
+    """To be given the site is to have heard from its catalogue."""
     return {"status": "ok"}

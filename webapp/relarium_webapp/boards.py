@@ -10,6 +10,7 @@ from relarium.errors import NotFoundError, unknown
 from relarium.standings import Edition
 from relarium.task import Task, board_name
 from relarium_webapp.datasets import find_dataset
+from relarium_webapp.memory import remembered
 from relarium_webapp.refusals import ConflictError
 from relarium_webapp.site import Site
 
@@ -39,12 +40,14 @@ class BoardVersion:
             )
 
 
+@remembered
 def find_board(site: Site, name: str) -> BoardVersion:
     if found := _current(site, boards.c.name == name):
         return found[0]
     raise unknown("board", name, (row["name"] for row in site.read(select(boards.c.name))))
 
 
+@remembered
 def find_task_board(site: Site, dataset: str, task: str) -> BoardVersion:
     named = boards.c.name == board_name(dataset, task)
     if found := _current(site, named, boards.c.dataset == dataset):
@@ -52,6 +55,7 @@ def find_task_board(site: Site, dataset: str, task: str) -> BoardVersion:
     raise unknown(f"task of {dataset}", task, find_dataset(site, dataset).tasks)
 
 
+@remembered
 def open_boards(site: Site, dataset: str | None = None) -> list[BoardVersion]:
     """Those of one dataset, or of all; `main` comes first."""
     owned = [] if dataset is None else [boards.c.dataset == dataset]
@@ -69,6 +73,7 @@ def at_version(site: Site, board: BoardVersion, version: str | None) -> BoardVer
     )
 
 
+@remembered
 def closed_boards(site: Site) -> list[str]:
     closed = select(boards.c.name).where(~boards.c.open).order_by(boards.c.name)
     return [row["name"] for row in site.read(closed)]

@@ -6,23 +6,28 @@ from sqlalchemy import Column, select
 
 from relarium.catalogue.tables import datasets, files
 from relarium.errors import NotFoundError, unknown
+from relarium.profile import PROFILE, Profile
 from relarium.records import Dataset, File
 from relarium.schema import Schema
+from relarium_webapp.memory import remembered
 from relarium_webapp.site import Site
 
 _LISTED = ~datasets.c.removed
 
 
+@remembered
 def list_datasets(site: Site) -> list[Dataset]:
     rows = site.read(select(datasets.c.record).where(_LISTED))
     found = (Dataset.model_validate(row["record"]) for row in rows)
     return sorted(found, key=lambda dataset: (dataset.name.casefold(), dataset.name))
 
 
+@remembered
 def find_dataset(site: Site, name: str) -> Dataset:
     return Dataset.model_validate(_cell(site, name, datasets.c.record))
 
 
+@remembered
 def find_titled(site: Site, text: str) -> Dataset:
     """The dataset with this name, else with this title, else with either in another case."""
     listed = list_datasets(site)
@@ -34,8 +39,15 @@ def find_titled(site: Site, text: str) -> Dataset:
     raise unknown("dataset", text, (dataset.name for dataset in listed))
 
 
+@remembered
 def find_schema(site: Site, name: str) -> Schema:
     return Schema.model_validate(_cell(site, name, datasets.c.schema))
+
+
+@remembered
+def find_profile(site: Site, name: str) -> Profile:
+    stored = site.files.path(find_file(site, name, PROFILE, None).sha256)
+    return Profile.model_validate_json(stored.read_bytes())
 
 
 def find_file(site: Site, dataset: str, name: str, sha256: str | None) -> File:

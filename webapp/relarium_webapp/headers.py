@@ -1,4 +1,4 @@
-"""Headers that tell a browser to run nothing and to load nothing from another host."""
+"""Headers that tell a browser to run no inline script and to load nothing from another host."""
 
 from dataclasses import dataclass
 
@@ -12,8 +12,8 @@ FILE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; sandbox"
 
 _DEFAULTS = {
     POLICY: (
-        "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; "
-        "form-action 'self'; frame-ancestors 'none'"
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",

@@ -5,13 +5,15 @@ from typing import Annotated, Self
 
 from anyio import CapacityLimiter
 from fastapi import Depends, Request
-from sqlalchemy import Engine, Executable, RowMapping, select
+from sqlalchemy import Engine, Executable, RowMapping
 
 from relarium.catalogue.accounts import GUEST, site_url
-from relarium.catalogue.tables import datasets, open_catalogue
+from relarium.catalogue.tables import open_catalogue
 from relarium.files import FileStore
 from relarium.records import Connection, Limits
 from relarium.settings import Settings
+from relarium_webapp.memory import Memory
+from relarium_webapp.revisions import Revisions
 
 SCORERS = 2
 
@@ -23,19 +25,22 @@ class Site:
     files: FileStore
     scorers: CapacityLimiter
     """Scoring has its own few threads, so that it takes neither the pages' nor all the memory."""
+    revisions: Revisions
+    memory: Memory
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
-        catalogue = open_catalogue(site_url(settings))
-        return cls(settings, catalogue, FileStore(settings.paths.files), CapacityLimiter(SCORERS))
+        url, files = site_url(settings), FileStore(settings.paths.files)
+        scorers = CapacityLimiter(SCORERS)
+        return cls(settings, open_catalogue(url), files, scorers, Revisions(url), Memory())
+
+    def close(self) -> None:
+        self.revisions.close()
+        self.catalogue.dispose()
 
     def read(self, statement: Executable) -> list[RowMapping]:
         with self.catalogue.connect() as connection:
             return list(connection.execute(statement).mappings())
-
-    def check(self) -> None:
-        """Raise unless the catalogue answers."""
-        self.read(select(datasets.c.name).limit(1))
 
     @property
     def limits(self) -> Limits:
@@ -58,6 +63,7 @@ class Site:
 
 async def _current_site(request: Request) -> Site:
     site: Site = request.state.site
+    await site.revisions.refresh()
     return site
 
 

@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter
 
-from relarium_webapp.api import access, boards, datasets, entries, rankings
+from relarium_webapp.api import access, boards, datasets, entries, interchange, rankings, sql
 from relarium_webapp.published import routes as published
 
 PREFIX = "/api/v1"
 HEALTH = "/healthz"
 
 router = APIRouter(prefix=PREFIX)
-for part in (datasets, boards, rankings, entries, access, published):
+for part in (sql, datasets, interchange, boards, rankings, entries, access, published):
     router.include_router(part.router)

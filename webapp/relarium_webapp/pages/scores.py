@@ -1,25 +1,13 @@
-"""The pages' addresses."""
+"""The pages of boards and entries."""
 
 from fastapi import APIRouter, Request, Response
 
 from relarium_webapp.entries import find_entry
 from relarium_webapp.pages.rankings import board_view, leaderboard_view
 from relarium_webapp.pages.render import render
-from relarium_webapp.pages.views import dataset_view, listing
 from relarium_webapp.site import CurrentSite
 
 router = APIRouter(include_in_schema=False)
-
-
-@router.get("/")
-def home(request: Request, site: CurrentSite) -> Response:
-    return render(request, "home.html", listing=listing(site), guest=site.guest)
-
-
-@router.get("/dataset/{title}")
-def dataset(request: Request, site: CurrentSite, title: str) -> Response:
-    view = dataset_view(site, title)
-    return render(request, "dataset.html", **vars(view), guest=site.guest)
 
 
 @router.get("/board/{name}")

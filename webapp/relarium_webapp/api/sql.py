@@ -1,0 +1,5 @@
+"""The routes that read live rows."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

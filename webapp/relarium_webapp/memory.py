@@ -1,0 +1,51 @@
+"""Keeps what was worked out from the catalogue, for as long as the catalogue has not changed."""
+
+from collections.abc import Callable, Hashable
+from functools import wraps
+from threading import Lock
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+
+from cachetools import LRUCache
+
+from relarium.catalogue.tables import LISTINGS
+
+if TYPE_CHECKING:
+    from relarium_webapp.site import Site
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+MOST_VALUES = 10_000
+
+
+class Memory:
+    """Threads share the values, so nobody may change one."""
+
+    def __init__(self) -> None:
+        self._values: LRUCache[Hashable, tuple[Hashable, Any]] = LRUCache(MOST_VALUES)
+        self._lock = Lock()
+
+    def recall(self, key: Hashable, revision: Hashable, make: Callable[[], T]) -> T:
+        """Read `revision` before the call, so that a value is never older than its label."""
+        with self._lock:
+            known = self._values.get(key)
+        if known is None or known[0] != revision:
+            known = revision, make()
+            with self._lock:
+                self._values[key] = known
+        value: T = known[1]
+        return value
+
+
+def remembered(
+    function: Callable[Concatenate["Site", P], T],
+) -> Callable[Concatenate["Site", P], T]:
+    """For a function of datasets and tasks, and not of entries. Its arguments must be hashable."""
+
+    @wraps(function)
+    def recall(site: "Site", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = function, args, tuple(kwargs.items())
+        revision = site.revisions.of(LISTINGS)
+        return site.memory.recall(key, revision, lambda: function(site, *args, **kwargs))
+
+    return recall

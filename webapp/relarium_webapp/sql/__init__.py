@@ -1,0 +1,1 @@
+"""Reads live rows, as guest."""
