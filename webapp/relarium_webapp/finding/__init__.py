@@ -1,0 +1,1 @@
+"""Search, facets and statistics over the catalogue."""
