@@ -16,6 +16,7 @@ RUN apt-get update \
 
 COPY README.md constraints.txt dumps_manifest.csv pyproject.toml /src/
 COPY migration/mariadb.cnf /src/migration/
+COPY docs /src/docs
 COPY relarium /src/relarium
 COPY learner/relarium_learner /src/learner/relarium_learner
 RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[learner]"

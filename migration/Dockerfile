@@ -11,6 +11,7 @@ RUN groupadd --system --gid 999 relarium \
 
 COPY README.md constraints.txt dumps_manifest.csv pyproject.toml /src/
 COPY migration/mariadb.cnf /src/migration/
+COPY docs /src/docs
 COPY relarium /src/relarium
 COPY migration/relarium_migration /src/migration/relarium_migration
 RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[server,starter]"
