@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from relarium.diagrams import Detail
 from relarium.errors import RelariumError
 from relarium.files import FileStore, emptied
-from relarium.records import DIAGRAM, Dataset, Facts
+from relarium.records import Dataset, Facts
 from relarium.schema import Schema
 from relarium.sql.reflect import reflect
 from relarium.task import Task
@@ -103,8 +104,9 @@ def with_tasks(
     tasks = sorted(tasks, key=lambda task: task_order(task.name))
     required = {name for name, field in Facts.model_fields.items() if field.is_required()}
     facts = Facts(**dataset.facts.model_dump(include=required), **_task_facts(tasks))
-    diagram = store.put(DIAGRAM, draw(schema, tasks[0].target if tasks else None))
-    files = (diagram, *(file for file in dataset.files if file.name != DIAGRAM))
+    target = tasks[0].target if tasks else None
+    drawn = {each.file: store.put(each.file, draw(schema, target, each)) for each in Detail}
+    files = (*drawn.values(), *(file for file in dataset.files if file.name not in drawn))
     names = tuple(task.name for task in tasks)
     return dataset.model_copy(update={"facts": facts, "tasks": names, "files": files})
 

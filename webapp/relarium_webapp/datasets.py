@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import Column, select
 
 from relarium.catalogue.tables import datasets, files
+from relarium.diagrams import Detail
 from relarium.errors import NotFoundError, unknown
 from relarium.profile import PROFILE, Profile
 from relarium.records import Dataset, File
@@ -29,14 +30,30 @@ def find_dataset(site: Site, name: str) -> Dataset:
 
 @remembered
 def find_titled(site: Site, text: str) -> Dataset:
-    """The dataset with this name, else with this title, else with either in another case."""
-    listed = list_datasets(site)
+    """The dataset with this name, else with this title, else with either in another case.
+
+    Of the versions that share a title, the primary one answers to it.
+    """
+    listed = sorted(list_datasets(site), key=_precedence)
     for spell in (str, str.casefold):
         for field in ("name", "title"):
             for dataset in listed:
                 if spell(getattr(dataset, field)) == spell(text):
                     return dataset
     raise unknown("dataset", text, (dataset.name for dataset in listed))
+
+
+@remembered
+def find_versions(site: Site, title: str) -> tuple[Dataset, ...]:
+    """The datasets that share a title, the primary version first."""
+    return tuple(sorted((d for d in list_datasets(site) if d.title == title), key=_precedence))
+
+
+def _precedence(dataset: Dataset) -> tuple[bool, bool, bool]:
+    """CTU's word decides. Without it, the version that is named like the title comes first."""
+    history = dataset.history
+    is_secondary = history is not None and not history.is_primary_version
+    return is_secondary, history is None, dataset.name.casefold() != dataset.title.casefold()
 
 
 @remembered
@@ -48,6 +65,12 @@ def find_schema(site: Site, name: str) -> Schema:
 def find_profile(site: Site, name: str) -> Profile:
     stored = site.files.path(find_file(site, name, PROFILE, None).sha256)
     return Profile.model_validate_json(stored.read_bytes())
+
+
+def find_diagram(site: Site, name: str, detail: Detail) -> File:
+    """The diagram of all columns stands in where the dataset was published with no other."""
+    is_drawn = any(file.name == detail.file for file in find_dataset(site, name).files)
+    return find_file(site, name, (detail if is_drawn else Detail.ALL).file, None)
 
 
 def find_file(site: Site, dataset: str, name: str, sha256: str | None) -> File:
