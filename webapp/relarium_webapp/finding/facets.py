@@ -36,7 +36,7 @@ def domain(about: About) -> list[str]:
     return [about.domain] if about.domain else []
 
 
-def _task(dataset: Dataset) -> list[str]:
+def task(dataset: Dataset) -> list[str]:
     return [dataset.facts.task.capitalize()] if dataset.facts.task else []
 
 
@@ -62,7 +62,7 @@ FACETS = (
     Facet("databaseSize", "Size", ("KB", "MB", "GB"), _size),
     Facet("tableCount", "Tables", ("0-10", "10-30", "30+"), _tables),
     Facet("type", "Type", ("Real", "Synthetic"), origin),
-    Facet("task", "Task", ("Classification", "Regression"), _task),
+    Facet("task", "Task", ("Classification", "Regression"), task),
     Facet("domain", "Domain", (), domain),
     Facet("dataType", "Data types", tuple(_COUNTERS), _data_types, needs_all=True),
     _presence("missingValues", "missing values", lambda d: d.facts.null_count),
