@@ -1,153 +1,122 @@
-"""The Python client of a site's REST API."""
+"""The Python client: a site's API, and its datasets as frames."""
 
-import json
-from collections.abc import Mapping, Sequence
-from typing import Any, Self, TypeVar
-from urllib.parse import quote
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
-import httpx
-from pydantic import TypeAdapter, ValidationError
-
-from relarium.errors import NotFoundError, RelariumError
+from relarium.api import Api
+from relarium.errors import RelariumError
+from relarium.local.cache import Cache, UnreachableError
 from relarium.payload import Predictions, payload
-from relarium.records import Connection, Dataset, Entry
-from relarium.schema import Schema
+from relarium.records import File
 from relarium.settings import load_settings
-from relarium.standings import Board
 from relarium.task import Task
 
-T = TypeVar("T")
+# Polars is slow to load, and submitting a file does not need it. Hence the imports in methods.
+if TYPE_CHECKING:
+    from relarium.local.copy import Copy
+    from relarium.local.splits import FoldSplit
+    from relarium.scoring import Verdict
+
+__all__ = ["Client", "UnreachableError"]
+
+Library = Literal["polars", "arrow", "pandas"]
 
 
-class UnreachableError(RelariumError):
-    """The site does not answer, or cannot serve just now."""
+class Client(Api):
+    """With no arguments, it uses `RELARIUM_URL`, `RELARIUM_TOKEN` and `RELARIUM_HOME`."""
 
+    def __init__(
+        self, url: str | None = None, token: str | None = None, *, cache: Path | str | None = None
+    ) -> None:
+        super().__init__(url, token)
+        folder = Path(cache).expanduser() if cache else load_settings().paths.root / "cache"
+        self._cache = Cache(folder, self._http)
 
-class Client:
-    """With no arguments, it uses `RELARIUM_URL` and `RELARIUM_TOKEN`."""
+    def table(self, dataset: str, table: str, *, frames: Library = "polars") -> Any:
+        from relarium.local.frames import converter
 
-    def __init__(self, url: str | None = None, token: str | None = None) -> None:
-        settings = load_settings()
-        self.url = (url or settings.site_url).rstrip("/")
-        self._token = token or settings.read_token()
-        self._http = httpx.Client(timeout=httpx.Timeout(120, connect=10))
+        return converter(frames)(self.copy(dataset).table(table))
 
-    def __enter__(self) -> Self:
-        return self
+    def tables(self, dataset: str, *, frames: Library = "polars") -> dict[str, Any]:
+        """Every table, whole: no label is masked."""
+        from relarium.local.frames import converter
 
-    def __exit__(self, *_: object) -> None:
-        self._http.close()
+        convert, copy = converter(frames), self.copy(dataset)
+        return {table: convert(copy.table(table)) for table in copy.schema.table_names}
 
-    def datasets(self) -> list[Dataset]:
-        return self._parse(list[Dataset], self._send("GET", "datasets"))
-
-    def dataset(self, name: str) -> Dataset:
-        return self._parse(Dataset, self._send("GET", "datasets", name))
-
-    def schema(self, dataset: str) -> Schema:
-        return self._parse(Schema, self._send("GET", "datasets", dataset, "schema"))
-
-    def task(self, dataset: str, task: str = "main") -> Task:
-        return self._parse(Task, self._send("GET", "datasets", dataset, "tasks", task))
-
-    def folds(self, task: Task) -> bytes:
-        """The task's `folds.csv`."""
-        return self._send("GET", *_route(task), "folds.csv", version=task.version).content
-
-    def board(self, task: Task) -> Board:
-        return self._parse(Board, self._send("GET", *_route(task), "scores", version=task.version))
-
-    def connection(self) -> Connection:
-        return self._parse(Connection, self._send("GET", "connection"))
-
-    def check_token(self) -> str:
-        """The author that the token names. Call it to fail before the work, rather than after."""
-        return str(self._parse(dict[str, Any], self._send("GET", "token", signed=True))["name"])
-
-    def submit(
+    def split(
         self,
-        dataset: str | Task,
-        predictions: Predictions,
-        *,
-        model: str,
+        dataset: str,
         task: str = "main",
-        version: str | None = None,
-        seed: int | None = None,
-        links: Sequence[str] = (),
-        settings: Mapping[str, Any] | str | None = None,
-        seconds: float | None = None,
-        hardware: str | None = None,
-        details: Mapping[str, Any] | None = None,
-    ) -> Entry:
-        """Have predictions scored. A `Task` in place of a name brings its own name and version."""
-        if isinstance(dataset, Task):
-            task, version, dataset = dataset.name, dataset.version, dataset.dataset
-        response = self._send(
-            "POST",
-            *("datasets", dataset, "tasks", task, "predictions"),
-            signed=True,
-            body=payload(predictions),
-            model=model,
-            version=version,
-            seed=seed,
-            link=links,
-            settings=_as_json(settings),
-            seconds=seconds,
-            hardware=hardware,
-            details=_as_json(details),
-        )
-        return self._parse(Entry, response)
+        fold: int | None = None,
+        *,
+        frames: Library = "polars",
+    ) -> "FoldSplit":
+        """One tested fold, by default the first."""
+        from relarium.local.frames import converter
+        from relarium.local.splits import fold_split, read_task
 
-    def withdraw(self, entry: Entry | int) -> None:
-        number = entry.id if isinstance(entry, Entry) else entry
-        self._send("DELETE", "entries", str(number), signed=True)
+        convert, copy = converter(frames), self.copy(dataset)
+        found = copy.task(task)
+        chosen = found.tested_folds[0] if fold is None else fold
+        return fold_split(read_task(copy, found), chosen, convert)
 
-    def _send(
-        self, method: str, *path: str, signed: bool = False, body: bytes | None = None, **given: Any
-    ) -> httpx.Response:
-        query = {name: value for name, value in given.items() if value is not None}
-        headers = {"Content-Type": "application/octet-stream"} if body is not None else {}
-        if signed:
-            if not (self._token and self._token.isascii() and self._token.isprintable()):
-                raise RelariumError(
-                    "Submitting needs a token. Get one with `relarium token create NAME` on the "
-                    "site's host, and set RELARIUM_TOKEN to it."
-                )
-            headers["Authorization"] = f"Bearer {self._token}"
-        url = "/".join([self.url, "api/v1", *(quote(part, safe="") for part in path)])
+    def splits(
+        self, dataset: str, task: str = "main", *, frames: Library = "polars"
+    ) -> "list[FoldSplit]":
+        """Every tested fold. A submission needs the predictions of all."""
+        from relarium.local.frames import converter
+        from relarium.local.splits import fold_split, read_task
+
+        convert, copy = converter(frames), self.copy(dataset)
+        data = read_task(copy, copy.task(task))
+        return [fold_split(data, fold, convert) for fold in data.task.tested_folds]
+
+    def score(self, dataset: str, predictions: Predictions, *, task: str = "main") -> "Verdict":
+        """What `submit` would answer, computed here. It needs no token, and stores nothing."""
+        from relarium.local.targets import answers, read_targets
+        from relarium.scoring import score_predictions
+
+        copy = self.copy(dataset)
+        found = copy.task(task)
+        targets = read_targets(copy, found, copy.table(found.target.table))
+        return score_predictions(found, answers(found, targets), payload(predictions))
+
+    def copy(self, dataset: str) -> "Copy":
+        """The dataset as the site has it now or, if the site is out of reach, as it last had it."""
+        from relarium.local.copy import Copy, Listing
+
+        def ask() -> bytes:
+            found = self.dataset(dataset)
+            tasks = {name: self.task(dataset, name) for name in found.tasks}
+            listing = Listing(dataset=found, database=self.schema(dataset), tasks=tasks)
+            if self.dataset(dataset).version != found.version:
+                raise RelariumError(f"{dataset} was just published anew. Try again.")
+            return listing.model_dump_json().encode()
+
+        listing = Listing.model_validate_json(self._newest(self._address("datasets", dataset), ask))
+        return Copy(listing, partial(self._fetch, dataset), self._kept_folds)
+
+    def _newest(self, subject: str, ask: Callable[[], bytes]) -> bytes:
         try:
-            response = self._http.request(method, url, params=query, content=body, headers=headers)
-        except (httpx.TransportError, httpx.InvalidURL) as error:
-            raise UnreachableError(
-                f"Cannot reach the site at {self.url} ({error}). "
-                "Start it with `relarium up`, or set RELARIUM_URL."
-            ) from None
-        if not response.is_success:
-            raise self._refusal(response)
-        return response
+            answer = ask()
+        except UnreachableError:
+            if (kept := self._cache.note(subject)) is None:
+                raise
+            warnings.warn(f"Cannot reach {self.url}, so the cached copy is used.", stacklevel=4)
+            return kept
+        self._cache.keep_note(subject, answer)
+        return answer
 
-    def _refusal(self, response: httpx.Response) -> RelariumError:
-        try:
-            detail = str(response.json()["detail"])
-        except (ValueError, KeyError, TypeError):
-            detail = f"{self.url} answered with status {response.status_code}. Check RELARIUM_URL."
-        if response.status_code == httpx.codes.NOT_FOUND:
-            return NotFoundError(detail)
-        return UnreachableError(detail) if response.is_server_error else RelariumError(detail)
+    def _fetch(self, dataset: str, file: File) -> Path:
+        return self._cache.fetch(self._address("datasets", dataset, "files", file.name), file)
 
-    def _parse(self, shape: type[T], response: httpx.Response) -> T:
-        try:
-            return TypeAdapter(shape).validate_json(response.content)
-        except ValidationError:
-            raise RelariumError(f"{self.url} is not a Relarium site. Check RELARIUM_URL.") from None
-
-
-def _as_json(value: Mapping[str, Any] | str | None) -> str | None:
-    if value is None or isinstance(value, str):
-        return value
-    # A grid of settings often holds NumPy's numbers, or paths.
-    return json.dumps(dict(value), default=lambda v: v.tolist() if hasattr(v, "tolist") else str(v))
-
-
-def _route(task: Task) -> tuple[str, ...]:
-    return "datasets", task.dataset, "tasks", task.name
+    def _kept_folds(self, task: Task) -> bytes:
+        """A version's folds never change."""
+        subject = self._address("boards", task.board, task.version)
+        if (folds := self._cache.note(subject)) is None:
+            self._cache.keep_note(subject, folds := self.folds(task))
+        return folds

@@ -6,8 +6,37 @@ from typing import Annotated
 import typer
 
 from relarium.client import Client
+from relarium.errors import RelariumError
 from relarium.metrics import LABELS
 from relarium.records import Entry, Score
+
+
+def download(
+    dataset: Annotated[str, typer.Argument(help="A dataset of the site.")],
+    out: Annotated[Path | None, typer.Option(help="The folder to write to.")] = None,
+    table: Annotated[list[str] | None, typer.Option(help="Only this table. May repeat.")] = None,
+    sql: Annotated[bool, typer.Option("--sql", help="The dump, for MariaDB.")] = False,
+    sqlite: Annotated[bool, typer.Option("--sqlite", help="The SQLite file.")] = False,
+    task: Annotated[str | None, typer.Option(help="A task's masked rows and tables.")] = None,
+    relbench: Annotated[bool, typer.Option("--relbench", help="A folder for RelBench.")] = False,
+) -> None:
+    """Fetch a dataset's tables as Parquet files, and print the folder that holds them."""
+    from relarium.local.relbench import export
+    from relarium.local.saving import chosen_files, save_files, save_task
+
+    if (task or relbench) and (table or sql or sqlite):
+        raise RelariumError("--table, --sql and --sqlite go with neither --task nor --relbench.")
+    out = out or Path("-".join(filter(None, [dataset, task, "relbench" * relbench])))
+    with Client() as client:
+        copy = client.copy(dataset)
+        if relbench:
+            name = task or next(iter(copy.listing.tasks), None)
+            export(copy, copy.task(name) if name else None, out)
+        elif task:
+            save_task(copy, copy.task(task), out)
+        else:
+            save_files(copy, chosen_files(copy, table or (), sql=sql, sqlite=sqlite), out)
+    print(out)
 
 
 def submit(

@@ -1,0 +1,1 @@
+"""A dataset on the client's side: cached, split for a task, and written out."""
