@@ -1,15 +1,9 @@
 """Scoring through the HTTP route while pages are fetched, beside pandas and scikit-learn."""
 
 import io
-import os
 import statistics
-import subprocess
-import sys
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -22,52 +16,22 @@ import typer
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
 from benchmarks.report import report
+from benchmarks.stack import Site
 from relarium.client import Client
 from relarium.metrics import RESAMPLES
-from relarium.stack.ports import LOOPBACK, free_port
 from relarium.task import FOLD, FOLD_COUNT, PREDICTION
 
 DATASET = "scoring"
-RELARIUM = [sys.executable, "-m", "relarium"]
 PAUSE_SECONDS = 0.05
 
 
-@dataclass(frozen=True)
-class Site:
-    folder: Path
-    port: int = field(default_factory=free_port)
-
-    @property
-    def url(self) -> str:
-        return f"http://{LOOPBACK}:{self.port}"
-
-    @property
-    def env(self) -> dict[str, str]:
-        clean = {k: v for k, v in os.environ.items() if not k.startswith("RELARIUM_")}
-        return clean | {"RELARIUM_HOME": str(self.folder / "home")}
-
-    def run(self, *arguments: str) -> str:
-        return subprocess.check_output([*RELARIUM, *arguments], env=self.env, text=True).strip()
-
-    @contextmanager
-    def up(self) -> Iterator[None]:
-        ports = [f"--port={self.port}", f"--sql-port={free_port()}"]
-        command = [*RELARIUM, "up", *ports, "--no-starter", "--no-learner"]
-        with subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, text=True) as stack:
-            try:
-                if not any("Relarium is up" in line for line in stack.stdout or ()):
-                    raise SystemExit("The site did not start.")
-                yield
-            finally:
-                stack.terminate()
-
-    def publish(self, labels: pl.DataFrame) -> None:
-        dump = self.folder / f"{DATASET}.sql"
-        with dump.open("w") as file:
-            file.write("CREATE TABLE items (id int PRIMARY KEY, label int);\n")
-            for page in labels.select(pl.format("({},{})", "id", "label")).iter_slices(50_000):
-                file.write(f"INSERT INTO items VALUES {','.join(page.to_series())};\n")
-        self.run("add", str(dump), "--target", "items.label")
+def publish(site: Site, labels: pl.DataFrame) -> None:
+    dump = site.folder / f"{DATASET}.sql"
+    with dump.open("w") as file:
+        file.write("CREATE TABLE items (id int PRIMARY KEY, label int);\n")
+        for page in labels.select(pl.format("({},{})", "id", "label")).iter_slices(50_000):
+            file.write(f"INSERT INTO items VALUES {','.join(page.to_series())};\n")
+    site.run("add", str(dump), "--target", "items.label")
 
 
 def predictions_for(tested: pl.DataFrame, random: np.random.Generator) -> bytes:
@@ -134,7 +98,7 @@ def main(
     random, labelled = np.random.default_rng(0), rows * FOLD_COUNT
     labels = pl.DataFrame({"id": np.arange(labelled), "label": random.integers(2, size=labelled)})
     with TemporaryDirectory() as folder, (site := Site(Path(folder))).up():
-        site.publish(labels)
+        publish(site, labels)
         token = site.run("token", "create", "benchmark")
         with Client(site.url, token) as client, httpx.Client(base_url=site.url) as http:
             task = client.task(DATASET)

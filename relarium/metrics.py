@@ -5,6 +5,7 @@ Every metric here is a function of sums over rows. So the rows are summed once, 
 than a thousand. Up to `BLOCKS` rows, this is the ordinary bootstrap over rows.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -33,16 +34,22 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.int64]
 
 
+@lru_cache(maxsize=4)
+def _block_weights(blocks: int) -> Floats:
+    """How often each block is drawn, as [1 + resamples, blocks]."""
+    draws = mix(np.arange(RESAMPLES * blocks, dtype=np.uint64)) % np.uint64(blocks)
+    cells = np.repeat(np.arange(RESAMPLES) * blocks, blocks) + draws.astype(np.intp)
+    counts = np.bincount(cells, minlength=len(cells)).reshape(RESAMPLES, blocks)
+    return np.vstack([np.ones(blocks), counts])
+
+
 class _Bootstrap:
     """Sums over rows. The first of each result is the sample's own, the rest are resamples'."""
 
     def __init__(self, rows: int) -> None:
         self.blocks = min(rows, BLOCKS)
         self.block = shuffled(rows) % self.blocks
-        draws = mix(np.arange(RESAMPLES * self.blocks, dtype=np.uint64)) % np.uint64(self.blocks)
-        cells = np.repeat(np.arange(RESAMPLES) * self.blocks, self.blocks) + draws.astype(np.intp)
-        counts = np.bincount(cells, minlength=len(cells)).reshape(RESAMPLES, self.blocks)
-        self.weights = np.vstack([np.ones(self.blocks), counts])  # [1 + resamples, blocks]
+        self.weights = _block_weights(self.blocks)
         self.rows = self.total(np.ones(rows))
 
     def total(self, values: NDArray[np.float64 | np.bool_]) -> Floats:

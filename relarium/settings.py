@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from relarium.errors import RelariumError
@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     sql_url: SecretStr | None = Field(None, description="Guest SQL address for the learner.")
     host: str = Field("127.0.0.1", description="Address that the site listens on.")
     port: int = Field(DEFAULT_PORT, ge=1, le=65535, description="Port of the site.")
+    public_url: HttpUrl | None = Field(None, description="The site's address behind a proxy.")
     workers: int = Field(1, ge=1, description="Processes that serve the site.")
     sql_port: int = Field(DEFAULT_SQL_PORT, ge=1, le=65535, description="Port of guest SQL.")
     sql_host: str = Field("127.0.0.1", description="Host of guest SQL, as the site shows it.")

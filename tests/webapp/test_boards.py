@@ -152,16 +152,18 @@ def worker(site):
     worker.catalogue.dispose()
 
 
-def test_the_leaderboard_takes_two_queries_and_no_losses(league, worker):
+def test_the_leaderboard_reads_no_losses_and_no_unchanged_board_twice(league, worker):
     sent = []
     event.listen(worker.catalogue, "before_cursor_execute", lambda *call: sent.append(call[2]))
     assert read_leaderboard(worker).models
-    assert len(sent) == 2 and "losses" not in "".join(sent)
+    assert "losses" not in "".join(sent)
+    sent.clear()
+    worker.revisions.total += 1
+    assert read_leaderboard(worker).models and sent == []
 
 
-def test_a_later_page_is_still_tested_against_the_leader(league, worker, monkeypatch):
+def test_a_later_page_is_still_tested_against_the_leader(league, worker):
     board = find_board(worker, "league.main")
     whole = rankings.read_sheet(worker, board).board.standings
-    monkeypatch.setattr(rankings, "BOARD_ROWS", 2)
-    later = rankings.read_sheet(worker, board, 2).board.standings
+    later = rankings.read_sheet(worker, board, 2, rows=2).board.standings
     assert [(r.rank, r.p_value) for r in later] == [(r.rank, r.p_value) for r in whole[2:]]

@@ -8,17 +8,27 @@ import pytest
 
 from relarium.standings import Contest
 from relarium_webapp.exports import Format, export_leaderboard, latex_text, spreadsheet_text
-from relarium_webapp.ranking.leaderboard import leaderboard, points
-from relarium_webapp.ranking.tries import Try, gather, mean_of, rank_series
+from relarium_webapp.ranking.leaderboard import leaderboard as combine
+from relarium_webapp.ranking.leaderboard import points, tally
+from relarium_webapp.ranking.tries import Order, Try, gather, mean_of, rank_series
 from relarium_webapp.ranking.uncertainty import Uncertainty, assess
 
 NOW = datetime(2024, 1, 1)
 numbers = count(1)
+boards = {}
 
 
 def attempt(model, value, board="t0", seed=None, author="ann", provenance="scored", gone=False):
     metrics, withdrawn_at = {"accuracy": value}, NOW if gone else None
-    return Try(next(numbers), board, model, author, provenance, seed, metrics, NOW, withdrawn_at)
+    boards[number := next(numbers)] = board
+    return Try(number, model, author, provenance, seed, metrics, NOW, withdrawn_at)
+
+
+def leaderboard(tasks, tries):
+    def order(task):
+        return Order.of([one for one in tries if boards[one.id] == task.board], task.metric)
+
+    return combine([tally(task, order(task)) for task in tasks])
 
 
 def contests(number):

@@ -160,8 +160,7 @@ def test_a_board_outlives_its_version_and_its_dataset(site):
     assert desk.get("/folds.csv", version=old).text == folds != desk.get("/folds.csv").text
     assert "earlier version" in httpx.get(entry["url"]).text
 
-    site.admin_sql("UPDATE relarium.datasets SET removed = TRUE WHERE name = 'aging'")
-    site.admin_sql("UPDATE relarium.boards SET open = FALSE WHERE dataset = 'aging'")
+    site.run("remove", "aging", "--yes")
     assert "aging" not in [dataset["name"] for dataset in site.api("datasets").json()]
     assert httpx.get(f"{site.url}/dataset/aging").status_code == 404
     assert "closed" in refusal(desk.submit(csv, model="late"), 409)

@@ -11,15 +11,20 @@ from relarium.settings import load_settings
 from relarium_webapp import api, failures
 from relarium_webapp.headers import SafetyHeaders
 from relarium_webapp.pages import browsing, dataset, finding, manual, scores, upload
+from relarium_webapp.proxy import PublicAddress
+from relarium_webapp.replay import REPLAYABLE, Replay
 from relarium_webapp.site import CurrentSite, Site
 from relarium_webapp.sql.gateway import open_gateway
+from relarium_webapp.warming import warming
 
 
 def create_app() -> FastAPI:
+    settings = load_settings()
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
-        site = Site.open(load_settings())
-        async with open_gateway(site.settings) as gateway:
+        site = Site.open(settings)
+        async with open_gateway(settings) as gateway, warming(site):
             yield {"site": site, "gateway": gateway}
         site.close()
 
@@ -33,11 +38,16 @@ def create_app() -> FastAPI:
         redoc_url=None,
     )
     app.add_middleware(SafetyHeaders)
+    app.add_middleware(Replay)
+    if settings.public_url:
+        app.add_middleware(PublicAddress, url=settings.public_url)
     failures.install(app)
     app.add_api_route(api.HEALTH, health)
     app.include_router(api.router)
-    for pages in (browsing, dataset, finding, manual, scores, upload):
-        app.include_router(pages.router)
+    app.include_router(browsing.router)
+    app.include_router(upload.router)
+    for pages in (dataset, finding, manual, scores):
+        app.include_router(pages.router, dependencies=[REPLAYABLE])
     app.mount("/static", StaticFiles(packages=[("relarium_webapp", "static")]))
     return app
 

@@ -1,7 +1,9 @@
 """Finds a board, at its current version or an earlier one."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from datetime import UTC
+from typing import TypeVar
 
 from sqlalchemy import ColumnElement, func, select
 
@@ -13,6 +15,8 @@ from relarium_webapp.datasets import find_dataset
 from relarium_webapp.memory import remembered
 from relarium_webapp.refusals import ConflictError
 from relarium_webapp.site import Site
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,11 @@ class BoardVersion:
     @property
     def is_current(self) -> bool:
         return self.version == self.current_version
+
+    def recall(self, site: Site, what: Hashable, make: Callable[[], T]) -> T:
+        """Something made from this board's entries, kept until they change."""
+        revision = site.revisions.of(self.name), self.task.baseline
+        return site.memory.recall((self.name, self.version, what), revision, make)
 
     def admit(self, version: str | None) -> None:
         """Raise unless this board takes an entry that was made for `version`."""
@@ -81,6 +90,10 @@ def closed_boards(site: Site) -> list[str]:
 
 def editions(site: Site, board: BoardVersion) -> list[Edition]:
     """The current version, then the others from the newest."""
+    return board.recall(site, ("editions", board.current_version), lambda: _editions(site, board))
+
+
+def _editions(site: Site, board: BoardVersion) -> list[Edition]:
     standing = select(func.count()).where(
         entries.c.board == board_versions.c.board,
         entries.c.version == board_versions.c.version,

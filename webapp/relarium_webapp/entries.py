@@ -2,15 +2,17 @@
 
 from datetime import UTC
 
+from anyio import from_thread
 from sqlalchemy import RowMapping, func, select, update
 
-from relarium.catalogue.tables import entries, tokens
+from relarium.catalogue.tables import entries, revise, tokens
 from relarium.catalogue.tokens import Author
 from relarium.errors import NotFoundError
 from relarium.records import Entry
 from relarium.standings import Board
 from relarium_webapp.boards import BoardVersion, at_version, find_board
-from relarium_webapp.ranking.board import Ranking
+from relarium_webapp.ranking.board import read_standings
+from relarium_webapp.ranking.tries import read_order
 from relarium_webapp.refusals import ForbiddenError
 from relarium_webapp.site import Site
 
@@ -22,27 +24,31 @@ _RECORDS = select(
 
 
 def scoreboard(site: Site, board: BoardVersion, base_url: str) -> Board:
-    ranking = Ranking.read(site, board)
+    ranks = read_order(site, board).entry_ranks
     here = _RECORDS.where(entries.c.board == board.name, entries.c.version == board.version)
     rows = {row["id"]: row for row in site.read(here)}
-    listed = [_entry(rows[n], rank, base_url) for n, rank in ranking.entry_ranks().items()]
-    return Board(**dict(ranking.standings(site)), entries=tuple(listed))
+    listed = [_entry(rows[n], rank, base_url) for n, rank in ranks.items()]
+    return Board(**dict(read_standings(site, board)), entries=tuple(listed))
 
 
 def find_entry(site: Site, number: int, base_url: str) -> tuple[Entry, BoardVersion]:
     row = _row(site, number)
     board = at_version(site, find_board(site, row["board"]), row["version"])
-    ranks = Ranking.read(site, board).entry_ranks()
-    if number not in ranks:
+    if row["withdrawn_at"] is not None:
         raise NotFoundError(f"Entry {number} was withdrawn by its author.")
-    return _entry(row, ranks[number], base_url), board
+    if number not in read_order(site, board).entry_ranks:
+        # It was stored after this request began, perhaps by this very request.
+        from_thread.run(site.revisions.refresh)
+    return _entry(row, read_order(site, board).entry_ranks.get(number), base_url), board
 
 
 def withdraw(site: Site, number: int, author: Author) -> None:
-    if _row(site, number)["token_id"] != author.token_id:
+    row = _row(site, number)
+    if row["token_id"] != author.token_id:
         raise ForbiddenError(f"Only the token that sent entry {number} can withdraw it.")
     change = update(entries).where(entries.c.id == number, _STANDING)
     with site.catalogue.begin() as connection:
+        connection.execute(revise(row["board"]))
         connection.execute(change.values(withdrawn_at=func.utc_timestamp()))
 
 

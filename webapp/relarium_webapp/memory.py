@@ -16,24 +16,41 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 MOST_VALUES = 10_000
+_UNMADE = object()
+
+
+class _Slot:
+    """Threads that want the same value wait for one of them to make it."""
+
+    def __init__(self, revision: Hashable) -> None:
+        self.revision = revision
+        self.lock = Lock()
+        self.value: Any = _UNMADE
 
 
 class Memory:
     """Threads share the values, so nobody may change one."""
 
     def __init__(self) -> None:
-        self._values: LRUCache[Hashable, tuple[Hashable, Any]] = LRUCache(MOST_VALUES)
+        self._slots: LRUCache[Hashable, _Slot] = LRUCache(MOST_VALUES)
         self._lock = Lock()
 
     def recall(self, key: Hashable, revision: Hashable, make: Callable[[], T]) -> T:
         """Read `revision` before the call, so that a value is never older than its label."""
         with self._lock:
-            known = self._values.get(key)
-        if known is None or known[0] != revision:
-            known = revision, make()
-            with self._lock:
-                self._values[key] = known
-        value: T = known[1]
+            slot = self._slots.get(key)
+            if slot is None or slot.revision != revision:
+                slot = self._slots[key] = _Slot(revision)
+        with slot.lock:
+            if slot.value is _UNMADE:
+                try:
+                    slot.value = make()
+                except BaseException:
+                    # Requests for names that do not exist must not crowd out the real values.
+                    with self._lock:
+                        self._slots.pop(key, None)
+                    raise
+        value: T = slot.value
         return value
 
 

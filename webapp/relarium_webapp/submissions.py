@@ -9,7 +9,7 @@ import polars as pl
 from sqlalchemy import func, select
 from sqlalchemy.dialects.mysql import insert
 
-from relarium.catalogue.tables import entries
+from relarium.catalogue.tables import entries, revise
 from relarium.catalogue.tokens import Author
 from relarium.errors import NotFoundError
 from relarium.records import File, Provenance
@@ -101,6 +101,7 @@ def _store(
     )
     retold = {name: new.inserted[name] for name in (*claim.told, "ignored_rows")}
     with site.catalogue.begin() as connection:
+        connection.execute(revise(board.name))
         connection.execute(new.on_duplicate_key_update(withdrawn_at=None, **retold))
         number: int = connection.scalars(numbered).one()
     return number

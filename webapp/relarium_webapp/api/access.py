@@ -51,5 +51,4 @@ def limits(site: CurrentSite) -> Limits:
 
 @router.get("/connection")
 def connection(site: CurrentSite) -> Connection:
-    site.check()  # A login is of no use while the server is down.
     return site.guest

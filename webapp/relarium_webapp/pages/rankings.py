@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from math import ceil
 
 from relarium.errors import NotFoundError
-from relarium.standings import Edition, Leaderboard, Placing, Standings
+from relarium.standings import Contest, Edition, Leaderboard, Placing, Standings
 from relarium_webapp.boards import BoardVersion, at_version, closed_boards, editions, find_board
 from relarium_webapp.pages.plots import DifferencePlot, difference_plot
-from relarium_webapp.ranking.board import Ranking, shown_metrics
+from relarium_webapp.ranking.board import read_standings, shown_metrics
 from relarium_webapp.ranking.leaderboard import read_leaderboard
+from relarium_webapp.ranking.tries import read_order
 from relarium_webapp.site import Site
 
 BOARD_ROWS = 50
@@ -54,15 +55,17 @@ class BoardView:
 class LeaderboardView:
     leaderboard: Leaderboard
     shown: tuple[Placing, ...]
+    entered: list[Contest]
+    """The tasks on which a shown model has a score."""
     paging: Paging
     plot: DifferencePlot | None
     closed: list[str]
 
 
-def read_sheet(site: Site, board: BoardVersion, page: int = 1) -> Sheet:
-    ranking = Ranking.read(site, board)
-    paging = Paging(page, BOARD_ROWS, max(len(ranking.ranked), len(ranking.reported)))
-    standings = ranking.standings(site, paging.window)
+def read_sheet(site: Site, board: BoardVersion, page: int = 1, rows: int = BOARD_ROWS) -> Sheet:
+    order = read_order(site, board)
+    paging = Paging(page, rows, max(len(order.ranked), len(order.reported)))
+    standings = read_standings(site, board, paging.window)
     return Sheet(standings, shown_metrics(standings), paging)
 
 
@@ -75,4 +78,6 @@ def leaderboard_view(site: Site, page: int) -> LeaderboardView:
     board = read_leaderboard(site)
     paging = Paging(page, LEADERBOARD_ROWS, len(board.models))
     plot = difference_plot(board.comparison) if board.comparison else None
-    return LeaderboardView(board, board.models[paging.window], paging, plot, closed_boards(site))
+    shown = board.models[paging.window]
+    entered = [task for task in board.tasks if any(task.board in row.results for row in shown)]
+    return LeaderboardView(board, shown, entered, paging, plot, closed_boards(site))

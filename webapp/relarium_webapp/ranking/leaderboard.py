@@ -4,24 +4,22 @@ A task's points depend on the constant baseline and on the model's own entries, 
 nobody's entry moves another's points, and since none are negative, skipping a task never pays.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from math import fsum
+from operator import attrgetter
 
 import numpy as np
-from sqlalchemy import select, tuple_
 
-from relarium.catalogue.tables import boards, entries
 from relarium.metrics import badness, error_of
 from relarium.standings import Comparison, Contest, Leaderboard, MeanRank, Placing, Result
 from relarium_webapp.boards import BoardVersion, open_boards
 from relarium_webapp.ranking.friedman import critical_difference, friedman_p_value, task_ranks
 from relarium_webapp.ranking.tries import (
-    Try,
+    Order,
     Who,
-    gather,
-    rank_series,
-    read_tries,
+    read_order,
     shared_ranks,
 )
 from relarium_webapp.site import Site
@@ -30,24 +28,48 @@ MOST_COMPARED = 10
 FEWEST_SHARED_TASKS = 2
 
 
+@dataclass(frozen=True)
+class Tally:
+    """What one board gives to the leaderboard."""
+
+    task: Contest
+    results: dict[Who, Result]
+    tries: Counter[tuple[str, str, str]]
+    withdrawn: Counter[tuple[str, str, str]]
+
+
 def read_leaderboard(site: Site) -> Leaderboard:
-    tasks = sorted(map(_contest, open_boards(site)), key=lambda task: task.board.casefold())
-    current = select(boards.c.name, boards.c.version).where(boards.c.open)
-    tries = read_tries(site, tuple_(entries.c.board, entries.c.version).in_(current))
-    return leaderboard(tasks, tries)
+    def read() -> Leaderboard:
+        listed = sorted(open_boards(site), key=lambda board: board.name.casefold())
+        return leaderboard([_read_tally(site, board) for board in listed])
+
+    return site.memory.recall(read_leaderboard, site.revisions.total, read)
 
 
-def leaderboard(tasks: Sequence[Contest], tries: Iterable[Try]) -> Leaderboard:
-    by_board: dict[str, list[Try]] = defaultdict(list)
-    by_contender: dict[tuple[str, str, str], list[Try]] = defaultdict(list)
-    for one in tries:
-        by_board[one.board].append(one)
-        by_contender[one.model, one.author, one.provenance].append(one)
+def _read_tally(site: Site, board: BoardVersion) -> Tally:
+    return board.recall(site, "tally", lambda: tally(_contest(board), read_order(site, board)))
+
+
+def tally(task: Contest, order: Order) -> Tally:
+    results = {
+        row.series.who: Result(value=row.value, rank=row.rank, points=points(task, row.value))
+        for row in order.ranked
+    }
+    who = attrgetter(*Who._fields)
+    withdrawn = (one for one in order.tries if one.withdrawn_at is not None)
+    return Tally(task, results, Counter(map(who, order.tries)), Counter(map(who, withdrawn)))
+
+
+def leaderboard(tallies: Sequence[Tally]) -> Leaderboard:
+    tasks = [one.task for one in tallies]
     results: dict[Who, dict[str, Result]] = defaultdict(dict)
-    for task in tasks:
-        for row in rank_series(gather(by_board[task.board]), task.metric):
-            result = Result(value=row.value, rank=row.rank, points=points(task, row.value))
-            results[row.series.who][task.board] = result
+    tries: Counter[tuple[str, str, str]] = Counter()
+    withdrawn: Counter[tuple[str, str, str]] = Counter()
+    for one in tallies:
+        tries.update(one.tries)
+        withdrawn.update(one.withdrawn)
+        for who, result in one.results.items():
+            results[who][one.task.board] = result
     means = [fsum(r.points for r in own.values()) / len(tasks) for own in results.values()]
     ranks = shared_ranks([badness("points", mean) for mean in means])
     placings = [
@@ -56,9 +78,9 @@ def leaderboard(tasks: Sequence[Contest], tries: Iterable[Try]) -> Leaderboard:
             rank=rank,
             points=mean,
             coverage=len(own),
-            wins=sum(result.rank == 1 for result in own.values()),
-            tries=len(by_contender[who]),
-            withdrawn=sum(one.withdrawn_at is not None for one in by_contender[who]),
+            wins=sum(result.rank == 1 and result.points > 0 for result in own.values()),
+            tries=tries[who],
+            withdrawn=withdrawn[who],
             results=own,
         )
         for (who, own), mean, rank in zip(results.items(), means, ranks, strict=True)

@@ -1,18 +1,20 @@
 """Groups a board's entries by model and author, and decides how much each one counts."""
 
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from math import fsum
-from typing import NamedTuple
+from functools import cached_property
+from math import fsum, inf
+from typing import NamedTuple, Self
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import select
 
 from relarium.catalogue.tables import entries, tokens
 from relarium.metrics import badness
 from relarium.records import Provenance
+from relarium_webapp.boards import BoardVersion
 from relarium_webapp.site import Site
 
 
@@ -20,7 +22,6 @@ class Try(NamedTuple):
     """What ranking needs of an entry: neither its losses nor its details, which are large."""
 
     id: int
-    board: str
     model: str
     author: str
     provenance: str
@@ -56,11 +57,46 @@ class Ranked:
     rank: int
 
 
-def read_tries(site: Site, *conditions: ColumnElement[bool]) -> list[Try]:
-    columns = [tokens.c.name if name == "author" else entries.c[name] for name in Try._fields]
-    query = select(*columns).join_from(entries, tokens).where(*conditions).order_by(entries.c.id)
-    with site.catalogue.connect() as connection:
-        return list(map(Try._make, connection.execute(query)))
+@dataclass(frozen=True)
+class Order:
+    """A board's rows in their order, which takes no losses to find."""
+
+    tries: Sequence[Try]
+    ranked: Sequence[Ranked]
+    reported: Sequence[Series]
+
+    @classmethod
+    def of(cls, tries: Sequence[Try], metric: str) -> Self:
+        def claimed(one: Series) -> float:
+            value = mean_of(one.standing, metric)
+            return inf if value is None else badness(metric, value)
+
+        series = gather(tries)
+        reported = sorted((one for one in series if not one.who.provenance.is_ranked), key=claimed)
+        return cls(tries, rank_series(series, metric), reported)
+
+    @cached_property
+    def entry_ranks(self) -> dict[int, int | None]:
+        """Each standing entry's number with its row's rank, in the order of the rows."""
+        return {
+            **{one.id: row.rank for row in self.ranked for one in row.series.standing},
+            **{one.id: None for row in self.reported for one in row.standing},
+        }
+
+    @cached_property
+    def tries_by_author(self) -> Counter[str]:
+        return Counter(one.author for one in self.tries)
+
+
+def read_order(site: Site, board: BoardVersion) -> Order:
+    def read() -> Order:
+        named = [tokens.c.name if name == "author" else entries.c[name] for name in Try._fields]
+        here = entries.c.board == board.name, entries.c.version == board.version
+        query = select(*named).join_from(entries, tokens).where(*here).order_by(entries.c.id)
+        with site.catalogue.connect() as connection:
+            return Order.of(list(map(Try._make, connection.execute(query))), board.task.metric)
+
+    return board.recall(site, "order", read)
 
 
 def gather(tries: Iterable[Try]) -> list[Series]:

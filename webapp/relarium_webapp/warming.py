@@ -1,0 +1,30 @@
+"""Reads every board as a worker starts, so that no visitor waits for all of them."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from anyio import to_thread
+from sqlalchemy.exc import SQLAlchemyError
+
+from relarium.sql.connect import DatabaseError
+from relarium_webapp.boards import open_boards
+from relarium_webapp.ranking.tries import read_order
+from relarium_webapp.site import Site
+
+
+@asynccontextmanager
+async def warming(site: Site) -> AsyncIterator[None]:
+    task = asyncio.create_task(_warm(site))
+    try:
+        yield
+    finally:
+        task.cancel()
+
+
+async def _warm(site: Site) -> None:
+    # If MariaDB is down, the first requests read what they need.
+    with suppress(DatabaseError, SQLAlchemyError):
+        await site.revisions.refresh()
+        for board in await to_thread.run_sync(open_boards, site):
+            await to_thread.run_sync(read_order, site, board)
