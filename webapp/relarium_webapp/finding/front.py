@@ -49,9 +49,9 @@ def _new_entries(site: Site) -> list[NewEntry]:
     tasks = {(board.name, board.version): board.task for board in open_boards(site)}
     last = select(func.max(entries.c.id)).correlate(None).scalar_subquery()
     author = select(tokens.c.name).where(tokens.c.id == entries.c.token_id).scalar_subquery()
+    shown = (entries.c[name] for name in ("id", "board", "version", "model", "metrics"))
     rows = site.read(
-        select(entries.c["id", "board", "version", "model", "metrics", "created_at"])
-        .add_columns(author.label("author"))
+        select(*shown, entries.c.created_at, author.label("author"))
         .where(
             entries.c.id > last - REACH,
             entries.c.withdrawn_at.is_(None),

@@ -42,7 +42,8 @@ class Document:
             spelt = spelling(table.name)
             places.append((Place(table.name), spelt, ""))
             places += [(Place(table.name, c), spelling(c), spelt) for c in table.column_names]
-        return cls(fields, tuple(places), "".join({part[1] for part in (*fields, *places)}))
+        spellings = {spelt for _, spelt in fields} | {spelt for _, spelt, _ in places}
+        return cls(fields, tuple(places), "".join(spellings))
 
     def match(self, words: Sequence[str]) -> Match | None:
         """Every word must be somewhere, and counts where it fits best."""

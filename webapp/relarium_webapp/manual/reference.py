@@ -25,7 +25,9 @@ def reference(document: Node) -> str:
         for method, operation in operations.items()
         if path.startswith(PREFIX)
     }
-    overview = [(f"[`{name}`](#{slug(name)})", route["summary"]) for name, route in routes.items()]
+    overview = [
+        (f"[`{name}`](#{slug(name)})", route.get("summary", "")) for name, route in routes.items()
+    ]
     blocks = [_OPENING, "## Routes", _table(("Route", "Subject"), overview)]
     for name, route in routes.items():
         blocks += [f"### `{name}`", *_route(route)]
@@ -39,17 +41,24 @@ def _route(route: Node) -> Iterator[str]:
     yield route.get("description", "")
     if route.get("security"):
         yield "It needs `Authorization: Bearer TOKEN`."
-    if parameters := route.get("parameters"):
-        rows = [
-            (f"`{p['name']}`", p["in"], _type(p["schema"]), _default(p["schema"], p["required"]))
-            for p in parameters
-        ]
-        yield _table(("Parameter", "In", "Type", "Default"), rows)
+    parameters = route.get("parameters", ())
+    # The heading shows the plain parts of the path already.
+    if told := [p for p in parameters if (p["in"], _type(p["schema"])) != ("path", "string")]:
+        yield _table(("Parameter", "In", "Type", "Default"), list(map(_parameter, told)))
+        yield from (f"`{p['name']}`: {p['description']}" for p in told if "description" in p)
     if body := route.get("requestBody"):
         yield f"Body{_content(body)}."
+        schemas = (part.get("schema", {}) for part in body["content"].values())
+        yield from (_record(schema) for schema in schemas if "properties" in schema)
     for status, response in route["responses"].items():
         if status.startswith("2"):
             yield f"Answers {status} {HTTPStatus(int(status)).phrase}{_content(response)}."
+
+
+def _parameter(parameter: Node) -> tuple[str, ...]:
+    schema = parameter["schema"]
+    default = _default(schema, parameter.get("required", False))
+    return f"`{parameter['name']}`", parameter["in"], _type(schema), default
 
 
 def _record(record: Node) -> str:

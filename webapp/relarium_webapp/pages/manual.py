@@ -1,5 +1,6 @@
 """The pages that tell about the site."""
 
+import shlex
 from importlib.metadata import version
 
 from fastapi import APIRouter, Request, Response
@@ -21,7 +22,7 @@ def about(request: Request, site: CurrentSite) -> Response:
 
 @router.get("/contribute")
 def contribute(request: Request) -> Response:
-    address = str(request.base_url).rstrip("/")
+    address = shlex.quote(str(request.base_url).rstrip("/"))
     return render(request, "contribute.html", address=address, ctu_server=CTU_SERVER)
 
 
