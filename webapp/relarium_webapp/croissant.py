@@ -4,7 +4,7 @@ from typing import Any
 from urllib.parse import quote
 
 from relarium.records import Dataset
-from relarium.schema import Kind, Schema, Table
+from relarium.schema import Kind, Table
 from relarium_webapp.datasets import find_dataset, find_schema
 from relarium_webapp.offers import Offer, table_offers, whole_offers
 from relarium_webapp.site import Site
@@ -56,7 +56,7 @@ def describe(site: Site, name: str, root: str, api: str) -> Node:
             **_about(dataset),
             "url": f"{root}/dataset/{_id(dataset.name)}",
             "distribution": [_file(o) for o in (*whole_offers(dataset, api), *tables.values())],
-            "recordSet": [_records(schema, schema.table(t), offer) for t, offer in tables.items()],
+            "recordSet": [_records(schema.table(t), offer) for t, offer in tables.items()],
         }
     )
 
@@ -87,7 +87,7 @@ def _file(offer: Offer) -> Node:
     }
 
 
-def _records(schema: Schema, table: Table, offer: Offer) -> Node:
+def _records(table: Table, offer: Offer) -> Node:
     fields = [
         {
             "@type": "cr:Field",
@@ -99,7 +99,6 @@ def _records(schema: Schema, table: Table, offer: Offer) -> Node:
                 "fileObject": {"@id": _id(offer.file.name, ending=True)},
                 "extract": {"column": column.name},
             },
-            "references": _reference(schema, table, column.name),
         }
         for column in table.columns
     ]
@@ -108,19 +107,19 @@ def _records(schema: Schema, table: Table, offer: Offer) -> Node:
             "@type": "cr:RecordSet",
             "@id": _id(table.name),
             "name": table.name,
+            "description": _foreign_keys(table),
             "key": [{"@id": _id(table.name, column)} for column in table.primary_key],
-            "field": [_filled(field) for field in fields],
+            "field": fields,
         }
     )
 
 
-def _reference(schema: Schema, table: Table, column: str) -> Node | None:
-    """Readers join along a reference, so one to values that repeat would repeat the records."""
-    unique = {(parent.name, parent.primary_key) for parent in schema.tables}
-    for key in table.foreign_keys:
-        if key.columns == (column,) and (key.parent, key.parent_columns) in unique:
-            return {"field": {"@id": _id(key.parent, *key.parent_columns)}}
-    return None
+def _foreign_keys(table: Table) -> str:
+    """In words: given `references`, mlcroissant fails on a cycle and loses rows along a chain."""
+    return " ".join(
+        f"({', '.join(key.columns)}) refers to {key.parent} ({', '.join(key.parent_columns)})."
+        for key in table.foreign_keys
+    )
 
 
 def _id(*names: str, ending: bool = False) -> str:

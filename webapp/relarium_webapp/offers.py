@@ -22,9 +22,9 @@ class Offer:
 
 
 _WHOLE = {
-    ".sql.gz": ("A dump for MariaDB, with keys and views", "application/gzip"),
+    ".sql.gz": ("A dump for MariaDB", "application/gzip"),
     ".sqlite": ("One SQLite file", "application/vnd.sqlite3"),
-    ".toml": ("The keys and SQL types of the Parquet files", "application/toml"),
+    ".toml": ("Keys and SQL types", "application/toml"),
 }
 
 
