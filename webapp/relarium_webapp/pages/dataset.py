@@ -2,9 +2,13 @@
 
 from fastapi import APIRouter, Request, Response
 
+from relarium.diagrams import Detail
+from relarium_webapp.datasets import find_titled
 from relarium_webapp.pages import pictures
+from relarium_webapp.pages.bibtex import bibtex
+from relarium_webapp.pages.formats import segment
 from relarium_webapp.pages.render import render
-from relarium_webapp.pages.views import dataset_view
+from relarium_webapp.pages.views import dataset_view, task_view
 from relarium_webapp.site import CurrentSite
 
 router = APIRouter(include_in_schema=False)
@@ -12,6 +16,15 @@ router.include_router(pictures.router)
 
 
 @router.get("/dataset/{title}")
-def dataset(request: Request, site: CurrentSite, title: str) -> Response:
-    view = dataset_view(site, title)
-    return render(request, "dataset.html", **vars(view), guest=site.guest)
+def dataset(
+    request: Request, site: CurrentSite, title: str, columns: Detail | None = None
+) -> Response:
+    view = dataset_view(site, title, columns)
+    citation = bibtex(view.dataset, f"{request.base_url}dataset/{segment(view.dataset.name)}")
+    return render(request, "dataset.html", **vars(view), guest=site.guest, bibtex=citation)
+
+
+@router.get("/dataset/{title}/task/{name}")
+def task(request: Request, site: CurrentSite, title: str, name: str) -> Response:
+    found = find_titled(site, title)
+    return render(request, "task.html", dataset=found, view=task_view(site, found, name))

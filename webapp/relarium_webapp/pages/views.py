@@ -1,15 +1,30 @@
-"""Gathers what a page shows."""
+"""Gathers what the pages of a dataset and of a task show."""
 
 from dataclasses import dataclass
 
-from relarium.records import DIAGRAM, Dataset, File
+from relarium.diagrams import Detail
+from relarium.errors import unknown
+from relarium.records import Dataset
 from relarium.schema import Schema
-from relarium.standings import Standings
-from relarium.task import Hidden, Task, visible_schema
-from relarium_webapp.boards import open_boards
-from relarium_webapp.datasets import find_schema, find_titled, list_datasets
-from relarium_webapp.pages.rankings import Sheet, read_sheet
+from relarium.task import Finding, Hidden, LeakKind, Task, visible_schema
+from relarium_webapp.boards import BoardVersion, find_task_board, open_boards
+from relarium_webapp.datasets import find_schema, find_titled, find_versions
+from relarium_webapp.finding.facets import facet_links
+from relarium_webapp.pages.distribution import Distribution, distribution
+from relarium_webapp.pages.rankings import BOARD_ROWS, Sheet, read_sheet
 from relarium_webapp.site import Site
+
+TOP_ROWS = 3
+FEW_BARS, MANY_BARS = 5, 20
+MOST_COLUMNS = 120
+"""A dataset with more opens with the diagram of its keys."""
+
+
+@dataclass(frozen=True)
+class Leak:
+    finding: Finding
+    hidden_by: str | None
+    """`default` or `the task`. None if a model still sees it."""
 
 
 @dataclass(frozen=True)
@@ -17,40 +32,59 @@ class TaskView:
     task: Task
     sheet: Sheet
     hidden: tuple[Hidden, ...]
-
-    @property
-    def board(self) -> Standings:
-        return self.sheet.board
+    leaks: tuple[Leak, ...]
+    distribution: Distribution
 
 
 @dataclass(frozen=True)
 class DatasetView:
     dataset: Dataset
     schema: Schema
-    tasks: tuple[TaskView, ...]
-    diagram: File | None
-    downloads: tuple[File, ...]
+    facets: list[tuple[str, str, str]]
+    detail: Detail
+    views: tuple[TaskView, ...]
+    tasks: tuple[Task, ...]
+    versions: tuple[Dataset, ...]
 
 
-def listing(site: Site) -> list[tuple[Dataset, Task | None]]:
-    """Each dataset, with its first task."""
-    first = {board.task.dataset: board.task for board in reversed(open_boards(site))}
-    return [(dataset, first.get(dataset.name)) for dataset in list_datasets(site)]
-
-
-def dataset_view(site: Site, title: str) -> DatasetView:
+def dataset_view(site: Site, title: str, detail: Detail | None) -> DatasetView:
     dataset = find_titled(site, title)
-    schema = find_schema(site, dataset.name)
+    boards = open_boards(site, dataset.name)
+    is_large = dataset.facts.column_count > MOST_COLUMNS
     return DatasetView(
         dataset=dataset,
-        schema=schema,
-        tasks=tuple(
-            TaskView(board.task, read_sheet(site, board), hidden_from(schema, board.task))
-            for board in open_boards(site, dataset.name)
-        ),
-        diagram=next((file for file in dataset.files if file.name == DIAGRAM), None),
-        downloads=tuple(file for file in dataset.files if file.name != DIAGRAM),
+        schema=find_schema(site, dataset.name),
+        facets=facet_links(dataset),
+        detail=detail or (Detail.KEYS if is_large else Detail.ALL),
+        views=tuple(_view(site, board, TOP_ROWS, FEW_BARS) for board in boards),
+        tasks=tuple(board.task for board in boards),
+        versions=find_versions(site, dataset.title),
     )
+
+
+def task_view(site: Site, dataset: Dataset, task: str) -> TaskView:
+    if task not in dataset.tasks:
+        raise unknown(f"task of {dataset.name}", task, dataset.tasks)
+    return _view(site, find_task_board(site, dataset.name, task), BOARD_ROWS, MANY_BARS)
+
+
+def _view(site: Site, board: BoardVersion, rows: int, bars: int) -> TaskView:
+    task = board.task
+    hidden = hidden_from(find_schema(site, task.dataset), task)
+    return TaskView(
+        task=task,
+        sheet=read_sheet(site, board, rows=rows),
+        hidden=hidden,
+        leaks=tuple(Leak(finding, _hider(finding, hidden)) for finding in task.findings),
+        distribution=distribution(site, task, bars),
+    )
+
+
+def _hider(finding: Finding, hidden: tuple[Hidden, ...]) -> str | None:
+    if finding.hides or finding.kind is LeakKind.FOREIGN_KEY:
+        return "default"
+    is_cut = any(place in hidden or Hidden(table=place.table) in hidden for place in finding.places)
+    return "the task" if is_cut else None
 
 
 def hidden_from(schema: Schema, task: Task) -> tuple[Hidden, ...]:
