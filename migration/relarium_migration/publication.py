@@ -12,7 +12,7 @@ import pymysql
 from sqlalchemy import URL
 
 from relarium.catalogue import tables
-from relarium.catalogue.accounts import GUEST, GUEST_RIGHTS
+from relarium.catalogue.accounts import GUEST, GUEST_RIGHTS, READER
 from relarium.catalogue.tables import CATALOGUE
 from relarium.errors import RelariumError
 from relarium.sql.connect import Session, connect, query, quote, quote_list
@@ -36,7 +36,7 @@ def publish(admin: URL, publication: Publication) -> None:
 
 
 def withdraw(admin: URL, name: str) -> None:
-    revoke = f"REVOKE ALL ON {grant_pattern(name)}.* FROM {GUEST}"
+    revoke = f"REVOKE ALL ON {grant_pattern(name)}.* FROM {GUEST}, {READER}"
     with connect(admin) as session:
         # A REVOKE fails where there is no grant, as there would be none on a second run.
         dropping = [f"DROP DATABASE {quote(name)}", _grant(name), revoke]
@@ -45,7 +45,7 @@ def withdraw(admin: URL, name: str) -> None:
 
 
 def _grant(name: str) -> str:
-    return f"GRANT {GUEST_RIGHTS} ON {grant_pattern(name)}.* TO {GUEST}"
+    return f"GRANT {GUEST_RIGHTS} ON {grant_pattern(name)}.* TO {GUEST}, {READER}"
 
 
 def _intend(session: Session, name: str, statements: list[str]) -> None:
@@ -106,8 +106,8 @@ def _end_blockers(session: Session, name: str, attempt: int) -> None:
         return
     suspects = query(
         session,
-        "SELECT id FROM information_schema.processlist WHERE user = %s AND (db = %s OR %s)",
-        *(GUEST, name, attempt >= 5),
+        "SELECT id FROM information_schema.processlist WHERE user IN %s AND (db = %s OR %s)",
+        *((GUEST, READER), name, attempt >= 5),
     )
     for (number,) in suspects:
         with suppress(pymysql.OperationalError):

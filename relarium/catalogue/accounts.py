@@ -1,5 +1,6 @@
 """The SQL accounts of a site, and the address at which each logs in."""
 
+from hashlib import sha256
 from pathlib import Path
 
 from sqlalchemy import URL
@@ -11,6 +12,7 @@ from relarium.sql.connect import sql_url
 ADMIN = "root"
 SITE = "relarium_site"
 GUEST = "guest"
+READER = "relarium_reader"
 # Reflection needs SHOW VIEW, and a default `mariadb-dump` needs LOCK TABLES.
 GUEST_RIGHTS = "SELECT, SHOW VIEW, LOCK TABLES"
 
@@ -22,6 +24,13 @@ def admin_url(settings: Settings) -> URL:
 def site_url(settings: Settings) -> URL:
     """The webapp's account: it reads the catalogue and writes entries."""
     return _url(settings, SITE, settings.paths.site_password)
+
+
+def reader_url(settings: Settings) -> URL:
+    """A guest's rights under another name, whose connections no guest can end or use up."""
+    site = site_url(settings)
+    password = sha256(f"{READER} {site.password}".encode()).hexdigest()
+    return site.set(username=READER, password=password)
 
 
 def guest_url(settings: Settings) -> URL:

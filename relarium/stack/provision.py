@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from relarium.catalogue.accounts import GUEST, GUEST_RIGHTS, SITE, admin_url, site_url
+from relarium.catalogue.accounts import (
+    GUEST,
+    GUEST_RIGHTS,
+    READER,
+    SITE,
+    admin_url,
+    reader_url,
+    site_url,
+)
 from relarium.catalogue.tables import (
     CATALOGUE,
     entries,
@@ -16,7 +24,7 @@ from relarium.catalogue.tokens import admit_learner
 from relarium.errors import RelariumError
 from relarium.locks import locked
 from relarium.settings import Settings
-from relarium.sql.connect import Session, connect, query
+from relarium.sql.connect import Session, connect, query, quote
 from relarium.stack.mariadb import private_server
 from relarium.stack.ports import LOOPBACK
 from relarium.stack.secrets import make_secrets
@@ -58,6 +66,7 @@ def _provision(settings: Settings, sets_guest: bool) -> None:
         _admit_site(session, site_url(settings).password)
         if sets_guest or not query(session, "SELECT 1 FROM mysql.user WHERE user = %s", GUEST):
             _admit_guest(session, settings)
+        _admit_reader(session, reader_url(settings).password)
 
 
 def _admit_site(session: Session, password: str | None) -> None:
@@ -65,6 +74,13 @@ def _admit_site(session: Session, password: str | None) -> None:
     query(session, f"GRANT SELECT ON {CATALOGUE}.* TO {SITE}")
     for table in (entries, revisions):
         query(session, f"GRANT INSERT, UPDATE ON {CATALOGUE}.{table.name} TO {SITE}")
+
+
+def _admit_reader(session: Session, password: str | None) -> None:
+    query(session, f"GRANT USAGE ON *.* TO {READER} IDENTIFIED BY %s", password)
+    granted = "SELECT db FROM mysql.db WHERE user = %s"
+    for (pattern,) in query(session, f"{granted} EXCEPT {granted}", GUEST, READER):
+        query(session, f"GRANT {GUEST_RIGHTS} ON {quote(pattern)}.* TO {READER}")
 
 
 def _admit_guest(session: Session, settings: Settings) -> None:

@@ -1,1 +1,1 @@
-"""Reads live rows, as guest."""
+"""Reads live rows, with a guest's rights."""
