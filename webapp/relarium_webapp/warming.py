@@ -1,4 +1,4 @@
-"""Reads every board as a worker starts, so that no visitor waits for all of them."""
+"""Reads every schema and board as a worker starts, so that no visitor waits for them all."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -9,6 +9,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from relarium.sql.connect import DatabaseError
 from relarium_webapp.boards import open_boards
+from relarium_webapp.finding.search import search
 from relarium_webapp.ranking.tries import read_order
 from relarium_webapp.site import Site
 
@@ -26,5 +27,6 @@ async def _warm(site: Site) -> None:
     # If MariaDB is down, the first requests read what they need.
     with suppress(DatabaseError, SQLAlchemyError):
         await site.revisions.refresh()
+        await to_thread.run_sync(search, site, [])
         for board in await to_thread.run_sync(open_boards, site):
             await to_thread.run_sync(read_order, site, board)

@@ -6,8 +6,8 @@ from enum import StrEnum
 
 import polars as pl
 
+from relarium.collation import collated
 from relarium.schema import Column, ForeignKey, Kind, Table
-from relarium_learner.data.collation import collated
 from relarium_learner.problem import Database
 
 MOST_INTEGER_CATEGORIES = 12

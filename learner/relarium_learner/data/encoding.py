@@ -9,8 +9,8 @@ import torch
 from numpy.typing import NDArray
 from torch_frame import TensorFrame, stype
 
+from relarium.collation import collated, value_ranks
 from relarium.schema import Table
-from relarium_learner.data.collation import collated, value_ranks
 from relarium_learner.data.detection import Meaning
 
 MOST_CATEGORIES = 10_000

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from relarium.collation import collated, stacked, value_ranks
 from relarium.schema import ForeignKey, Table
 from relarium_learner.data.adjacency import Adjacency
-from relarium_learner.data.collation import collated, stacked, value_ranks
 from relarium_learner.problem import Database, Rows
 
 MOST_PAIRS = 2_000_000

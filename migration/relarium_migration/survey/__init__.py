@@ -8,6 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
+from relarium.file_names import file_names
 from relarium.profile import PROFILE, Profile
 from relarium.records import Facts
 from relarium.schema import Schema, Table
@@ -20,7 +21,6 @@ from relarium_migration.survey.fingerprint import data_hash, rows_hash
 from relarium_migration.survey.orphans import count_orphans
 from relarium_migration.survey.parquet_download import (
     ParquetWriter,
-    file_names,
     schema_toml,
 )
 from relarium_migration.survey.profiles import profile_table

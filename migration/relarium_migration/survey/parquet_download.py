@@ -1,29 +1,16 @@
 """A Parquet file for each table, and the schema file with which they can be added again."""
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
 import pyarrow.parquet as pq
 import tomli_w
 
+from relarium.file_names import file_names
 from relarium.schema import Column, Kind, Schema, Table
 from relarium_migration.notes import Notes
 from relarium_migration.schema_file import KeyEntry, SchemaFile, TableEntry
-
-
-def file_names(tables: Sequence[str]) -> dict[str, str]:
-    """Names that every file system takes, and that differ by more than case."""
-    taken: set[str] = set()
-    names = {}
-    for table in tables:
-        stem = re.sub(r"[^\w-]", "_", table)
-        while stem.lower() in taken:
-            stem += "_"
-        taken.add(stem.lower())
-        names[table] = f"{stem}.parquet"
-    return names
 
 
 def table_frames(schema: Schema, locate: Callable[[str], Path]) -> dict[str, pl.LazyFrame]:
