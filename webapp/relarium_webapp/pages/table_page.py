@@ -87,7 +87,7 @@ def _lasting_parts(
         schema=schema,
         table=table,
         children=referring(schema, table),
-        sparks={name: spark(profile, table.rows or 1) for name, profile in profiles.items()},
+        sparks={c.name: spark(profiles[c.name], c.kind, table.rows or 1) for c in table.columns},
         words=_WORDS,
         sql=first_rows(table.name),
         part=Markup(_BETWEEN_PARTS),

@@ -8,6 +8,7 @@ from pymysql.converters import escape_string
 
 from relarium.errors import RelariumError
 from relarium.schema import Column, Kind, Table
+from relarium.sql.connect import quote
 from relarium_webapp.sql import expressions
 
 
@@ -59,7 +60,8 @@ def condition(table: Table, wanted: Filter) -> str:
     subject = expressions.value(column)
     if not wanted.operator.takes_value:
         # IS NULL would also find the zero dates of a column that is NOT NULL.
-        return f"({subject} <=> NULL) = {wanted.operator is Operator.NULL}"
+        is_null = f"{quote(column.name)} IS NULL" if column.nullable else "FALSE"
+        return is_null if wanted.operator is Operator.NULL else f"NOT ({is_null})"
     if wanted.operator is Operator.CONTAINS:
         if column.kind is Kind.BINARY:
             return f"INSTR({subject}, {_literal(column, wanted.value)})"

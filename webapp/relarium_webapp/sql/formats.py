@@ -19,7 +19,7 @@ _SIGNED = (*_DECIMALS, FIELD_TYPE.TIME)
 
 
 def is_numeric(code: int) -> bool:
-    return code in _DECIMALS or DECODERS.get(code) in (int, float)
+    return code in (*_DECIMALS, FIELD_TYPE.BIT) or DECODERS.get(code) in (int, float)
 
 
 def dump_json(value: object) -> bytes:

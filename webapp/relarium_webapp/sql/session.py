@@ -15,7 +15,7 @@ from asyncmy.errors import MySQLError
 from sqlalchemy import URL
 
 from relarium.sql.connect import DatabaseError
-from relarium_webapp.sql.values import DECODERS, Row
+from relarium_webapp.sql.values import DECODERS, Row, with_bits_read
 
 _COM_RESET_CONNECTION = 0x1F
 _CONNECT_SECONDS = 3
@@ -105,6 +105,8 @@ class Session:
         if database != self._database:
             await connection.select_db(database)
             self._database = database
+        if "found_rows" in sql.lower():  # The one thing that a reset keeps.
+            await connection.query("SELECT 1 LIMIT 0")
         try:
             return await self._stream(sql, most_rows)
         finally:
@@ -130,5 +132,7 @@ class Session:
             cut = "bytes"
         self.is_midway = self._meter.left < 0 or len(rows) == most_rows + 2
         fields = cursor.description or ()
+        if rows:
+            rows = with_bits_read(rows, self._connection._result.fields)
         names, types = [field[0] for field in fields], [field[1] for field in fields]
         return Result(names, types, rows[:most_rows], "rows" if len(rows) > most_rows else cut)

@@ -4,11 +4,12 @@ Decimals, dates and times stay the server's text, since Python's types cannot ho
 """
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from io import BytesIO
+from itertools import starmap
 from typing import Any
 
-from asyncmy.constants import FIELD_TYPE
+from asyncmy.constants import FIELD_TYPE, FLAG
 
 Cell = int | float | str | bytes | None
 Row = tuple[Any, ...]
@@ -17,6 +18,18 @@ _SHAPES = ("POINT", "LINESTRING", "POLYGON", "MULTIPOINT", "MULTILINESTRING", "M
 _COLLECTION = "GEOMETRYCOLLECTION"
 _NAMES = dict(enumerate((*_SHAPES, _COLLECTION), start=1))
 _SRID_BYTES = 4
+
+
+def with_bits_read(rows: list[Row], fields: Sequence[Any]) -> list[Row]:
+    """A stored BIT comes as its bytes. One that is worked out is flagged, and comes as digits."""
+    bits = {at: f.flags for at, f in enumerate(fields) if f.type_code == FIELD_TYPE.BIT}
+
+    def read(at: int, cell: Any) -> Any:
+        if at not in bits or cell is None:
+            return cell
+        return int(cell) if bits[at] & FLAG.BINARY and cell.isdigit() else int.from_bytes(cell)
+
+    return [tuple(starmap(read, enumerate(row))) for row in rows] if bits else rows
 
 
 def _geometry(stored: bytes) -> str | bytes:
@@ -62,6 +75,5 @@ DECODERS: dict[int, Callable[[bytes], Cell]] = {
     FIELD_TYPE.YEAR: int,
     FIELD_TYPE.FLOAT: float,
     FIELD_TYPE.DOUBLE: float,
-    FIELD_TYPE.BIT: int.from_bytes,
     FIELD_TYPE.GEOMETRY: _geometry,
 }
