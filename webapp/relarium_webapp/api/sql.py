@@ -28,7 +28,7 @@ class Statement(BaseModel):
 class Rows(BaseModel):
     columns: list[str]
     rows: list[list[Any]]
-    cut_cells: list[tuple[int, int]] = Field(description="Row and column of each shortened cell.")
+    cut_cells: list[list[int]] = Field(description="Row and column of each shortened cell.")
     previous: str | None = Field(description="Pass it as `before`.")
     next: str | None = Field(description="Pass it as `after`.")
 
