@@ -26,12 +26,11 @@ def test_a_visitor_walks_from_the_list_to_a_score(site, entry, page, width, sche
     expect(page.locator("body")).to_have_css("background-color", paper)
     assert fits()
 
-    page.get_by_role("link", name="boutique").click()
+    page.get_by_role("link", name="boutique").first.click()
     page.wait_for_url("**/dataset/boutique")
-    diagram = page.get_by_role("img", name="The tables of boutique")
-    assert diagram.evaluate("image => image.complete && image.naturalWidth > 0")
-    page.locator("summary", has_text="orders").click()
-    expect(page.get_by_role("row", name="customer_id")).to_contain_text("customers.id")
+    expect(
+        page.get_by_role("region", name="Schema diagram").get_by_text("tier (target)")
+    ).to_be_visible()
     row = page.get_by_role("row", name="Shopper")
     expect(row.get_by_role("cell", name="0.8500").first).to_be_visible()
     expect(row).to_contain_text("scored")

@@ -1,11 +1,14 @@
 from itertools import combinations
+from urllib.parse import unquote
 from xml.etree.ElementTree import fromstring
 
 import pytest
 
+from relarium.diagrams import Detail
 from relarium.schema import Column, ForeignKey, Kind, Schema, Table
 from relarium.task import Target
 from relarium_migration.diagram import draw
+from relarium_migration.diagram.layout import FOOT
 
 
 def table(name, *columns, keys=(), rows=3):
@@ -22,8 +25,8 @@ def key(column, parent, parent_column="id", **facts):
     return ForeignKey(columns=(column,), parent=parent, parent_columns=(parent_column,), **facts)
 
 
-def picture(*tables, target=None):
-    return fromstring(draw(Schema(tables=tables), target))
+def picture(*tables, target=None, detail=Detail.ALL):
+    return fromstring(draw(Schema(tables=tables), target, detail))
 
 
 def groups(svg, style):
@@ -58,14 +61,33 @@ def test_tables_show_counts_types_keys_and_the_target():
     assert groups(svg, "target") == [customer]
 
 
+def test_the_diagram_of_keys_keeps_keys_the_target_and_what_is_referred_to():
+    parent = table("parent", "id", "code", "label", "a", "b")
+    child = table("child", "id", "code", keys=[key("code", "parent", "code")])
+    svg = picture(parent, child, target=Target(table="parent", column="label"), detail=Detail.KEYS)
+    assert [words(box)[2:] for box in groups(svg, "table")] == [
+        ["PK", "id", "code", "label (target)", "+ 2 columns"],
+        ["PK", "id", "FK", "code"],
+    ]
+
+
+def test_the_ends_of_an_edge_tell_one_from_many_and_optional_from_required():
+    child = table("c", "id", "other", keys=[key("id", "p"), key("other", "p")])
+    required = child.columns[0].model_copy(update={"nullable": False})
+    child = child.model_copy(update={"columns": (required, child.columns[1])})
+    edges = groups(picture(table("p", "id"), child), "edge")
+    assert ["l" in edge.find("{*}path[@class='feet']").get("d") for edge in edges] == [False, True]
+    assert [edge.find("{*}circle") is not None for edge in edges] == [False, True]
+
+
 def test_an_edge_runs_from_the_parents_row_to_the_childs():
     svg = picture(*SHOP)
     customer, order = map(bounds, groups(svg, "table"))
     (edge,) = groups(svg, "edge")
     points = edge.find("{*}path").get("d")[1:].replace("C", " ").split()
     first, last = (tuple(map(float, point.split(","))) for point in (points[0], points[-1]))
-    assert first == (customer[2] + 14, customer[1] + 38)
-    assert last == (order[0] - 14, order[1] + 58)
+    assert first == (customer[2] + FOOT, customer[1] + 38)
+    assert last == (order[0] - FOOT, order[1] + 58)
 
 
 def test_inferred_and_broken_keys_differ_from_sound_ones():
@@ -92,7 +114,8 @@ def test_names_stay_text(name):
     svg = picture(table(name, name), table("child", "id", keys=[key("id", name, name)]))
     assert words(svg).count(name) == 2
     tags = {element.tag.partition("}")[2] for element in svg.iter()}
-    assert tags == {"svg", "style", "g", "title", "path", "rect", "text"}
+    assert tags == {"svg", "style", "g", "title", "path", "circle", "rect", "text"}
+    assert unquote(groups(svg, "table")[0].get("data-table")) == name
 
 
 def test_control_characters_leave_the_file_well_formed():

@@ -84,7 +84,7 @@ def test_a_copy_of_the_target_is_hidden_and_the_page_says_so(site):
         "customers.tier",
     )
     assert {"table": "cards", "column": "level"} in task_of(site, "leaky", "main")["hidden"]
-    assert "hidden by default" in httpx.get(f"{site.url}/dataset/leaky").text
+    assert "hidden by default" in httpx.get(f"{site.url}/dataset/leaky/task/main").text
 
 
 def test_a_second_installation_has_the_same_folds_from_rows_in_another_order(site, new_site):

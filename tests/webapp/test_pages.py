@@ -51,7 +51,8 @@ def test_a_dataset_is_found_by_name_or_title_in_any_case(site, odd):
 
 
 def test_a_dataset_page_shows_notes_orphans_and_downloads(site, odd):
-    markup, download = page(site, "/dataset/odd"), odd["files"][-1]
+    markup = page(site, "/dataset/odd")
+    (download,) = (file for file in odd["files"] if file["name"] == "odd.sql.gz")
     for fact in (
         "A trigger was left out.",
         "2 orphans",
@@ -67,7 +68,7 @@ def test_a_dataset_page_shows_notes_orphans_and_downloads(site, odd):
 def test_what_users_wrote_stays_text(site, odd, desk):
     details = json.dumps({MARKUP: MARKUP, "nested": [MARKUP]})
     entry = desk.submit(desk.predictions(), model=MARKUP, details=details).json()
-    for path in ("/dataset/odd", "/dataset/desk", f"/entry/{entry['id']}"):
+    for path in ("/dataset/odd", "/dataset/desk/task/main", f"/entry/{entry['id']}"):
         markup = page(site, path)
         assert "<i>" not in markup and MARKUP in words(markup)
     assert "<i>" not in httpx.get(f"{site.url}/dataset/{MARKUP}").text
@@ -75,7 +76,7 @@ def test_what_users_wrote_stays_text(site, odd, desk):
 
 def test_a_task_shows_what_it_hides_and_what_a_score_proves(site, desk):
     desk.submit(desk.predictions(wrong=12), model="fair")
-    text = words(page(site, "/dataset/desk"))
+    text = words(page(site, "/dataset/desk/task/main"))
     assert "The target, and customers.city" in text
     assert re.search(r"fair tester scored 0\.8000 0\.\d{4} to 0\.\d{4}", text)
     assert "scored proves the arithmetic" in text
@@ -90,7 +91,7 @@ def test_the_connection_snippets_run(site, odd):
 
 def test_the_submission_snippet_runs(site, desk, tmp_path):
     (tmp_path / "predictions.csv").write_text(desk.predictions())
-    script = snippet(page(site, "/dataset/desk"), "submit")
+    script = snippet(page(site, "/dataset/desk/task/main"), "submit")
     answer = output("sh", "-c", script, cwd=tmp_path, env=site.env | {"RELARIUM_TOKEN": site.token})
     assert json.loads(answer)["metrics"]["accuracy"] == 1
     assert (tmp_path / "folds.csv").read_text().startswith("id,fold")
@@ -101,7 +102,9 @@ def test_the_submission_snippet_runs(site, desk, tmp_path):
     [
         ("/dataset/shopp", "Did you mean 'shop'"),
         ("/entry/0", "no entry 0"),
-        ("/docs", "nothing at /docs"),
+        ("/dataset/shop/task/mian", "Did you mean 'main'"),
+        ("/dataset/shopp/thumbnail.svg", "Did you mean 'shop'"),
+        ("/assets/img/datasets-generated/shopp.svg", "Did you mean 'shop'"),
         ("/redoc", "nothing at /redoc"),
     ],
 )

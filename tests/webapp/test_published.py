@@ -54,8 +54,8 @@ def published(site, name):
     return site.api(f"datasets/{name}/tasks/main/published").json()
 
 
-def page(site, name):
-    return httpx.get(f"{site.url}/dataset/{name}").raise_for_status().text
+def page(site, name, part="/task/main"):
+    return httpx.get(f"{site.url}/dataset/{name}{part}").raise_for_status().text
 
 
 def select(name, tables, rows, target, kind="classification", history=None, **task):
@@ -216,7 +216,8 @@ def test_history_stays_text_and_links_only_to_the_web(musk):
         json.dumps(musk.api("datasets/MuskSmall").json() | {"history": history.model_dump()}),
     )
     assert published(musk, "MuskSmall")["history"] == [ENTERED.model_dump()]
-    text = page(musk, "MuskSmall")
+    assert "1 score from the CTU site" in page(musk, "MuskSmall")
+    text = page(musk, "MuskSmall", part="")
     for expected in ("&lt;b&gt;Aleph", "&lt;i&gt;ten", "A &lt;paper&gt;</a>", "<li>Another</li>"):
         assert expected in text
     assert 'href="https://example.org/?a=&#34;b"' in text

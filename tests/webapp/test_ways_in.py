@@ -156,8 +156,7 @@ BARE = (
 
 
 def run_the_script(site, dataset, task="main"):
-    section = httpx.get(f"{site.url}/dataset/{dataset}").text.partition(f'id="task-{task}"')[2]
-    script = snippet(section, "script")
+    script = snippet(httpx.get(f"{site.url}/dataset/{dataset}/task/{task}").text, "script")
     assert len(script.splitlines()) <= 10
     env = site.env | {"RELARIUM_TOKEN": site.token}
     entry = json.loads(subprocess.check_output([sys.executable, "-c", script], env=env))

@@ -40,6 +40,7 @@ const make = (tag, properties) => Object.assign(document.createElement(tag), pro
 const nameAt = (event) => decodeURIComponent(event.target.closest(".table")?.dataset.table ?? "") || null;
 const parentsOf = (name) => new Set(edges.filter((edge) => edge.child === name).map((edge) => edge.parent));
 const childrenOf = (name) => new Set(edges.filter((edge) => edge.parent === name).map((edge) => edge.child));
+const neighbourhood = (name) => new Set([name, ...parentsOf(name), ...childrenOf(name)]);
 
 async function load(link) {
   wanted = link;
@@ -52,7 +53,7 @@ async function load(link) {
   const sheet = new CSSStyleSheet();
   sheet.replaceSync(rules + STYLE);
   const svg = new DOMParser().parseFromString(text.replace(element, ""), "image/svg+xml").documentElement;
-  if (!svg.querySelector("[data-table]")) return;
+  if (!svg.querySelector("[data-table]")) return; // With no table to explore, the picture stays.
   shadow.adoptedStyleSheets = [sheet];
   index(svg);
   viewport ??= start();
@@ -99,7 +100,7 @@ function index(svg) {
 
 // Where a diagram opens that is too large to read whole.
 function hub() {
-  const weight = (name) => (tables.get(name).matches(".target") ? Infinity : parentsOf(name).size + childrenOf(name).size);
+  const weight = (name) => (tables.get(name).matches(".target") ? Infinity : neighbourhood(name).size);
   return [...tables.keys()].reduce((best, name) => (weight(name) > weight(best) ? name : best));
 }
 
