@@ -1,6 +1,5 @@
 """Versions, citations, distributions and pictures."""
 
-import json
 import re
 from xml.etree.ElementTree import fromstring
 
@@ -12,6 +11,7 @@ from relarium.records import History
 from relarium_webapp.pages.distribution import _binned
 from tests.odd import ODD_DUMP, ODD_TABLE
 from tests.stack import shop_dump
+from tests.webapp.records import amend
 from tests.webapp.test_pages import page, snippet, words
 
 PICTURES = "/assets/img/datasets-generated"
@@ -26,11 +26,8 @@ def twins(site):
     }
     for (name, history), target in zip(histories.items(), ("tier", "spend"), strict=True):
         site.add(name, shop_dump(), "--target", f"customers.{target}")
-        record = site.api(f"datasets/{name}").json()
-        record |= {"title": "Twins", "licence": "Terms", "credit": r"R&D {50%} \input"}
-        record["history"] = history.model_dump()
-        change = "UPDATE relarium.datasets SET record = %s WHERE name = %s"
-        site.admin_sql(change, json.dumps(record), name)
+        about = {"title": "Twins", "licence": "Terms", "credit": r"R&D {50%} \input"}
+        amend(site, name, history=history.model_dump(), **about)
 
 
 def test_a_shared_title_leads_to_the_primary_version_which_lists_the_others(site, twins):

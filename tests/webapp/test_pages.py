@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from relarium_webapp.pages import formats
+from tests.webapp.records import amend
 
 MARKUP = "<i>'&\""
 ODD_DUMP = f"""
@@ -39,11 +40,9 @@ def output(*command, **options):
 def odd(site):
     """The record of a dataset with no task, odd names, orphans, a note and a download."""
     site.add("odd", ODD_DUMP)
-    record = site.api("datasets/odd").json()
-    record |= {"title": "Odd Names", "credit": f"By {MARKUP}", "notes": ["A trigger was left out."]}
-    change = "UPDATE relarium.datasets SET record = %s WHERE name = 'odd'"
-    site.admin_sql(change, json.dumps(record))
-    return record
+    return amend(
+        site, "odd", title="Odd Names", credit=f"By {MARKUP}", notes=["A trigger was left out."]
+    )
 
 
 def test_a_dataset_is_found_by_name_or_title_in_any_case(site, odd):

@@ -1,7 +1,6 @@
 """Published scores: the shipped figures, where they appear, and where they must not."""
 
 import csv
-import json
 from html import unescape
 
 import httpx
@@ -14,6 +13,7 @@ from relarium_webapp.published.counts import Counts
 from relarium_webapp.published.selection import published_for
 from relarium_webapp.published.shipped import studies
 from tests.stack import CORPUS, needs_corpus
+from tests.webapp.records import amend
 
 ENTERED = HistoricScore(
     target="class",
@@ -207,14 +207,7 @@ def test_history_stays_text_and_links_only_to_the_web(musk):
             Reference(text="Another", url="data:text/html,x"),
         ),
     )
-    [(catalogue,)] = musk.admin_sql(
-        "SELECT table_schema FROM information_schema.columns"
-        " WHERE table_name = 'datasets' AND column_name = 'recipe'"
-    )
-    musk.admin_sql(
-        f"UPDATE `{catalogue}`.datasets SET record = %s WHERE name = 'MuskSmall'",
-        json.dumps(musk.api("datasets/MuskSmall").json() | {"history": history.model_dump()}),
-    )
+    amend(musk, "MuskSmall", history=history.model_dump())
     assert published(musk, "MuskSmall")["history"] == [ENTERED.model_dump()]
     assert "1 score from the CTU site" in page(musk, "MuskSmall")
     text = page(musk, "MuskSmall", part="")

@@ -98,10 +98,12 @@ function index(svg) {
   finder.list.replaceChildren(...[...tables.keys()].map((value) => make("option", { value })));
 }
 
-// Where a diagram opens that is too large to read whole.
+// Where a diagram opens that is too large to read whole. A target with one neighbour shows from there.
 function hub() {
-  const weight = (name) => (tables.get(name).matches(".target") ? Infinity : neighbourhood(name).size);
-  return [...tables.keys()].reduce((best, name) => (weight(name) > weight(best) ? name : best));
+  const target = [...tables.keys()].find((name) => tables.get(name).matches(".target"));
+  const size = (name) => neighbourhood(name).size;
+  if (target && size(target) > 2) return target;
+  return [...(target ? neighbourhood(target) : tables.keys())].reduce((best, name) => (size(name) > size(best) ? name : best));
 }
 
 function travel(name) {
