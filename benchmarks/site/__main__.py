@@ -36,7 +36,7 @@ class Addresses:
 
 
 def addresses() -> dict[str, Addresses]:
-    """Rows start at varied keys. `supplier` is small, so Datasette's counts and facets are cheap."""
+    """Rows start at varied keys. `supplier` is small, so Datasette counts it quickly."""
     keys = random.Random(0).sample(range(int(10_000 * SCALE) - 100), 1_000)
     after = [f"column=s_suppkey&op=gt&value={key}" for key in keys]
     sql = [quote(f"SELECT * FROM supplier WHERE s_suppkey = {key + 1}") for key in keys]
@@ -111,6 +111,8 @@ def main(
         crowd.publish(site, names)
         with Client(site.url, site.run("token", "create", "benchmark")) as client:
             crowd.score(site, client, names, scores)
+        # The copies have used up the first token's entries for the hour.
+        with Client(site.url, site.run("token", "create", "latecomer")) as client:
             figures |= crowd.page_p95s(site, client, names)
     report(figures, ratios, as_json)
 

@@ -1,4 +1,4 @@
-"""Reads every schema and board as a worker starts, so that no visitor waits for them all."""
+"""Reads every template, schema and board as a worker starts, so that no visitor waits for them all."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -10,6 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from relarium.sql.connect import DatabaseError
 from relarium_webapp.boards import open_boards
 from relarium_webapp.finding.search import search
+from relarium_webapp.pages.render import compile_templates
 from relarium_webapp.ranking.tries import read_order
 from relarium_webapp.site import Site
 
@@ -24,6 +25,7 @@ async def warming(site: Site) -> AsyncIterator[None]:
 
 
 async def _warm(site: Site) -> None:
+    await to_thread.run_sync(compile_templates)
     # If MariaDB is down, the first requests read what they need.
     with suppress(DatabaseError, SQLAlchemyError):
         await site.revisions.refresh()

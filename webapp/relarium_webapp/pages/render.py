@@ -27,6 +27,11 @@ _templates.globals.update(snippets=snippets, labels=LABELS, lower_is_better=LOWE
 _templates.globals.update(published_for=published_for)
 
 
+def compile_templates() -> None:
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
 def render(
     request: Request,
     template: str,
