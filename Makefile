@@ -32,9 +32,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable ".[server,starter,learner]"
+	$(INSTALL) --editable ".[server,starter,learner,text]"
 	@touch $@
 
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable ".[server,starter,learner,dev]"
+	$(INSTALL) --editable ".[server,starter,learner,text,tune,dev]"
 	@touch .venv/installed $@

@@ -34,8 +34,11 @@ COMMANDS = {
     "download": Command(_PLAIN, None, "Fetch a dataset's tables, or a task's rows."),
     "submit": Command(_PLAIN, None, "Send predictions to a board."),
     "withdraw": Command(_PLAIN, None, "Take an entry of yours off its board."),
-    "train": Command(_LEARNER, "learner", "Train a model on a task and score it."),
-    "learn": Command(_LEARNER, "learner", "Train and submit wherever a result is lacking."),
+    "train": Command(f"{_LEARNER}.train", "learner", "Train a model on a task and score it."),
+    "predict": Command(f"{_LEARNER}.predict", "learner", "Apply a saved model to a database."),
+    "schema": Command(f"{_LEARNER}.schema", "learner", "Write what each column means, to edit."),
+    "tune": Command(f"{_LEARNER}.tune", "tune", "Search a model's hyperparameters."),
+    "learn": Command(f"{_LEARNER}.learn", "learner", "Train and submit where a result is lacking."),
     "serve": Command("relarium_webapp.commands", "server", "Run the site alone."),
     "init": Command(_STACK, "server", "Make a new site's secrets."),
 }

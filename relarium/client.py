@@ -32,7 +32,7 @@ class Client(Api):
         self, url: str | None = None, token: str | None = None, *, cache: Path | str | None = None
     ) -> None:
         super().__init__(url, token)
-        folder = Path(cache).expanduser() if cache else load_settings().paths.root / "cache"
+        folder = Path(cache).expanduser() if cache else load_settings().paths.cache
         self._cache = Cache(folder, self._http)
 
     def table(self, dataset: str, table: str, *, frames: Library = "polars") -> Any:

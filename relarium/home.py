@@ -21,6 +21,10 @@ class Home:
         return self.root / "work"
 
     @property
+    def cache(self) -> Path:
+        return self.root / "cache"
+
+    @property
     def logs(self) -> Path:
         return self.root / "logs"
 

@@ -20,6 +20,9 @@ class Settings(BaseSettings):
     token: SecretStr | None = Field(None, description="Token for submissions.")
     token_file: Path | None = Field(None, description="File that holds the token.")
     sql_url: SecretStr | None = Field(None, description="Guest SQL address for the learner.")
+    text_model: str = Field(
+        "sentence-transformers/all-MiniLM-L6-v2", description="Model or folder that embeds text."
+    )
     host: str = Field("127.0.0.1", description="Address that the site listens on.")
     port: int = Field(DEFAULT_PORT, ge=1, le=65535, description="Port of the site.")
     public_url: HttpUrl | None = Field(None, description="The site's address behind a proxy.")

@@ -10,7 +10,7 @@ from relarium.client import Client
 from relarium.errors import NotFoundError, RelariumError
 from relarium.records import Entry
 from relarium.task import Task
-from relarium_learner.models import MODELS, can_take
+from relarium_learner.models import MODELS
 
 GRACE_SECONDS = 900
 """How long past its budget a job may run before it counts as stuck."""
@@ -43,9 +43,7 @@ def open_jobs(client: Client, author: str) -> list[Job]:
             except NotFoundError:  # It was removed since the list was made.
                 continue
             done = {e.model for e in entries if e.author == author and e.provenance.is_ranked}
-            jobs += [
-                Job(task, model) for model in MODELS if model not in done and can_take(model, task)
-            ]
+            jobs += [Job(task, model) for model in MODELS if model not in done]
     return sorted(jobs, key=lambda job: list(MODELS).index(job.model))
 
 

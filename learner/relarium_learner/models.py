@@ -1,43 +1,68 @@
 """The models by name. Importing this module does not import torch."""
 
 from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 from relarium.errors import RelariumError, unknown
-from relarium.task import Split, Task
+from relarium_learner.blueprint.size import Size
 from relarium_learner.constant import Constant
 from relarium_learner.learner import Learner
+from relarium_learner.options import Options
 from relarium_learner.problem import Problem
+from relarium_learner.source import Source
 
-Model = Callable[[Problem, int], Learner]
-"""Prepares a learner for a problem and a seed."""
+if TYPE_CHECKING:
+    from relarium_learner.blueprint.network import Blueprint
 
-
-def _constant(problem: Problem, seed: int) -> Learner:
-    return Constant()
-
-
-def _dbformer(problem: Problem, seed: int) -> Learner:
-    if not can_take("dbformer", problem.task):
-        raise RelariumError(
-            "dbformer would see the future on a temporal task. Choose another task or model."
-        )
-    from relarium_learner.blueprint.instances import dbformer
-    from relarium_learner.training.graph_learner import GraphLearner
-    from relarium_learner.training.recipe import Recipe
-
-    return GraphLearner(dbformer(), problem.read_database(), seed, Recipe())
-
-
-MODELS: dict[str, Model] = {"constant": _constant, "dbformer": _dbformer}
-"""Cheapest first."""
-
-
-def can_take(model: str, task: Task) -> bool:
-    """The sampler does not know about time, so on a temporal task it would show the future."""
-    return task.split is not Split.TEMPORAL or MODELS[model] is _constant
+CONSTANT = "constant"
+INSTANCES = (
+    "mlp",
+    "dbformer",
+    "dbformer-time",
+    "sage",
+    "tabtransformer",
+    "trompt",
+    "tabnet",
+    "dbformer-positional",
+    "saint",
+    "dbformer-text",
+    "dbformer-full",
+)
+"""The functions of `blueprint.instances`."""
+MODELS = (CONSTANT, *INSTANCES)
+"""In the order in which boards are filled: the baselines, the leading model, then by cost."""
 
 
-def find_model(name: str) -> Model:
-    if name not in MODELS:
+def check_model(name: str) -> None:
+    if name not in MODELS and ":" not in name:
         raise unknown("model", name, MODELS)
-    return MODELS[name]
+
+
+def find_blueprint(name: str, size: Size) -> "Blueprint":
+    """An instance's name, or `MODULE:FUNCTION` of a user's own."""
+    from relarium_learner.blueprint import instances
+
+    check_model(name)
+    if name == CONSTANT:
+        raise RelariumError(f"{CONSTANT} has no network. Choose another model.")
+    make: Callable[[Size], Blueprint]
+    try:
+        make = resolve_name(name) if ":" in name else getattr(instances, name.replace("-", "_"))
+    except (ImportError, AttributeError, ValueError) as error:
+        raise RelariumError(f"Cannot load {name}: {error}. Is its folder in PYTHONPATH?") from None
+    return make(size)
+
+
+def prepare(name: str, source: Source, options: Options) -> tuple[Problem, Learner]:
+    problem = source.problem()
+    return problem, prepare_learner(name, problem, options)
+
+
+def prepare_learner(name: str, problem: Problem, options: Options) -> Learner:
+    if name == CONSTANT:
+        return Constant()
+    from relarium_learner.training.graph_learner import GraphLearner
+
+    blueprint = find_blueprint(name, options.size)
+    return GraphLearner.in_memory(blueprint, problem.read_database(), options)

@@ -1,23 +1,31 @@
 """A task with its data. The inputs are kept apart from the labels, so that none can mix them."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from relarium.errors import RelariumError
-from relarium.folds import NO_FOLD, row_folds
-from relarium.keys import class_names, task_keys
+from relarium.folds import NO_FOLD
+from relarium.keys import class_names
+from relarium.local import targets as target_rows
+from relarium.local.frames import order, pick, take
+from relarium.local.timeline import Timeline
 from relarium.schema import Schema, Table
-from relarium.task import FOLD, PREDICTION, Task, visible_schema
+from relarium.task import FOLD, FOLD_COUNT, PREDICTION, Task, visible_schema
+from relarium_learner.data.meaning import Meanings
 
 Rows = NDArray[np.int64]
 """Positions in one table's frame."""
 
 Reader = Callable[[Table, Sequence[str]], pl.DataFrame]
 """Reads the named columns of a table, with the rows in any order."""
+
+EVERY_LABEL = FOLD_COUNT
+"""A fold after the last. Its split trains on every labelled row, and tests none."""
 
 
 @dataclass(frozen=True)
@@ -29,11 +37,24 @@ class Database:
     """The schema before anything was hidden. A column stays a key when its parent is hidden."""
     frames: Mapping[str, pl.DataFrame]
     target_table: str
+    timeline: Timeline | None = None
+    """Of a temporal task."""
+    present: float = math.inf
+    """The moment of the latest row that is not tested."""
+    meanings: Meanings = field(default_factory=dict)
+    """Those that the user chose. The rest are detected."""
+
+    def past(self) -> Self:
+        """What every tested row may see, and so all that a statistic may be taken from."""
+        if (timeline := self.timeline) is None:
+            return self
+        frames = {t: timeline.as_of(t, rows, self.present) for t, rows in self.frames.items()}
+        return replace(self, frames=frames, timeline=None)
 
 
 @dataclass(frozen=True)
 class Split:
-    """What a model is told of one tested fold: its rows, and the labels of the other folds."""
+    """What a model is told of one tested fold: its rows, and the labels that it may learn from."""
 
     fold: int
     training_rows: Rows
@@ -43,6 +64,8 @@ class Split:
     """Those that the training folds hold: even the list of all classes tells of the tested fold."""
     tested_rows: Rows
     """One row for each key."""
+    training_slices: NDArray[np.int8] | None = None
+    """On a temporal task, the fold of each training row: a higher one is later."""
 
 
 @dataclass(frozen=True)
@@ -55,51 +78,71 @@ class Problem:
 
     @property
     def answers(self) -> pl.DataFrame:
-        """As `relarium.folds` defines and orders them."""
-        labelled = self.targets.filter(self.targets[FOLD] != NO_FOLD)
-        return labelled.sort([*self.task.key, PREDICTION])
+        return target_rows.answers(self.task, self.targets)
 
     def split(self, fold: int) -> Split:
-        folds = self.targets[FOLD].to_numpy()
-        training = np.flatnonzero((folds != fold) & (folds != NO_FOLD))
-        is_first = self.targets[list(self.task.key)].to_struct().is_first_distinct().to_numpy()
+        folds, is_temporal = self.targets[FOLD].to_numpy(), bool(self.task.times)
+        is_open = folds < fold if is_temporal else folds != fold
+        training = np.flatnonzero(is_open & (folds != NO_FOLD))
         labels = self.targets[PREDICTION].gather(training)
         classes: tuple[str, ...] = ()
         if self.task.classes:
             classes = tuple(class_names(labels.unique().sort()))
             labels = labels.rank("dense").cast(pl.Int64) - 1
-        tested = np.flatnonzero((folds == fold) & is_first)
-        return Split(fold, training, labels.to_numpy(), classes, tested)
+        tested = target_rows.tested_rows(self.task, self.targets, fold).cast(pl.Int64)
+        slices = folds[training] if is_temporal else None
+        return Split(
+            fold, training, labels.to_numpy(), classes, tested.to_numpy(writable=True), slices
+        )
 
 
-def read_problem(task: Task, schema: Schema, folds: bytes, read: Reader) -> Problem:
-    """Rows are sorted, so that a run does not depend on the order in which a server sends them."""
-    visible, target = visible_schema(schema, task), task.target
-    shown = visible.table(target.table).column_names
-    names = list(dict.fromkeys([*task.key_source, *shown, target.column]))
+def read_problem(
+    task: Task, schema: Schema, folds: bytes, read: Reader, meanings: Meanings | None = None
+) -> Problem:
+    target = task.target
+    inputs = input_columns(task, visible_schema(schema, task).table(target.table))
+    names = list(dict.fromkeys([*task.key_source, *inputs, target.column]))
     rows = read(schema.table(target.table), names)
     # The label comes last: it orders only rows that no model can tell apart.
-    rows = _sorted(rows)
-    labels = rows[target.column] if task.classes else rows[target.column].cast(pl.Float64)
-    fold_of_row = row_folds(task, rows, folds)
-    if (fold_of_row != NO_FOLD).sum() != task.labelled_rows:
-        raise RelariumError(
-            f"The rows of {target.table} do not match the folds of {task.board}. If the dataset "
-            "was just published anew, try again; otherwise check RELARIUM_SQL_URL."
-        )
-    targets = task_keys(task, rows).with_columns(fold_of_row.alias(FOLD), labels.alias(PREDICTION))
-
-    def frame(table: Table) -> pl.DataFrame:
-        if table.name == target.table:
-            return pl.DataFrame([rows[name] for name in shown], height=len(rows))
-        return _sorted(read(table, table.column_names)) if table.columns else pl.DataFrame()
+    rows = take(rows, order([row_hashes(rows, task.key_source), rows[target.column]]))
+    targets = target_rows.label_rows(task, rows, folds)
 
     def read_database() -> Database:
-        frames = {table.name: frame(table) for table in visible.tables}
-        return Database(visible, schema, frames, target.table)
+        database = read_inputs(task, schema, rows, read)
+        if database.timeline is not None:
+            known = targets[FOLD].is_between(0, min(task.tested_folds) - 1).to_numpy()
+            present = database.timeline.rows[target.table][known].max(initial=-math.inf)
+            database = replace(database, present=present)
+        return replace(database, meanings=meanings or {})
 
     return Problem(task, targets, read_database)
 
 
-def _sorted(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.sort([pl.nth(position) for position in range(rows.width)])
+def read_inputs(task: Task, schema: Schema, targets: pl.DataFrame, read: Reader) -> Database:
+    """The rows of the target's table are given, and keep their order."""
+    visible = visible_schema(schema, task)
+
+    def frame(table: Table) -> pl.DataFrame:
+        names = input_columns(task, table)
+        if table.name == task.target.table:
+            return pick(targets, names)
+        if not names:
+            return pl.DataFrame()
+        rows = read(schema.table(table.name), names)
+        return take(rows, row_hashes(rows, table.primary_key or names).arg_sort())
+
+    whole = {table.name: frame(table) for table in visible.tables}
+    frames = {table.name: pick(whole[table.name], table.column_names) for table in visible.tables}
+    timeline = Timeline.of(task, visible, whole) if task.times else None
+    return Database(visible, schema, frames, task.target.table, timeline)
+
+
+def input_columns(task: Task, visible: Table) -> list[str]:
+    """The column that dates a table is read even if it is hidden."""
+    time = [task.times[visible.name]] if visible.name in task.times else []
+    return list(dict.fromkeys([*visible.column_names, *time]))
+
+
+def row_hashes(rows: pl.DataFrame, key: Sequence[str]) -> pl.Series:
+    """In their order, rows depend neither on how a server sent them nor on how keys were dealt."""
+    return pl.DataFrame(rows[name].alias(str(place)) for place, name in enumerate(key)).hash_rows()

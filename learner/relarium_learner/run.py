@@ -12,8 +12,9 @@ from relarium.records import Entry
 from relarium.task import Task
 from relarium_learner.evaluation import Evaluation, Report, evaluate
 from relarium_learner.learner import Allowance
-from relarium_learner.models import find_model
-from relarium_learner.site import fetch_problem
+from relarium_learner.models import check_model, prepare
+from relarium_learner.options import Options
+from relarium_learner.site import fetch_source
 
 CLOSING_SECONDS = 3.0
 """Kept back from the budget for the interpreter's start and exit, scoring and submitting."""
@@ -24,7 +25,7 @@ class Request:
     dataset: str
     task: str
     model: str
-    seed: int
+    options: Options
     steps: int | None
     fold: int | None
     started: float
@@ -44,16 +45,17 @@ class Run:
 
 def run_request(client: Client, request: Request, report: Report) -> Run:
     """Every name is checked, and the site and its database reached, before a model loads torch."""
-    model = find_model(request.model)
+    check_model(request.model)
     task = client.task(request.dataset, request.task)
     if request.fold is not None:
         task = task.model_copy(update={"tested_folds": (request.fold,)})
-    problem = fetch_problem(client, task)
+    source = fetch_source(client, task)
     report(f"{request.model} on {task.board}: {task.target}, {task.labelled_rows:,} labelled rows")
     allowance = Allowance(request.started + request.budget - CLOSING_SECONDS, request.steps)
-    evaluation = evaluate(problem, model(problem, request.seed), allowance, report)
+    problem, learner = prepare(request.model, source, request.options)
+    evaluation = evaluate(problem, learner, allowance, report)
     seconds = round(time.monotonic() - request.started, 1)
-    details = {"seed": request.seed, "seconds": seconds, "folds": evaluation.folds}
+    details = {"seed": request.options.seed, "seconds": seconds, "folds": evaluation.folds}
     budget = request.budget if math.isfinite(request.budget) else None
     settings = {"budget": budget, "steps": request.steps}
     return Run(task, request.model, evaluation, details, settings)

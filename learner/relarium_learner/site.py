@@ -1,4 +1,4 @@
-"""Fetches a problem as any user of a site would: the task by REST, the rows by guest SQL."""
+"""Fetches a task as any user of a site would: the task by REST, the rows by guest SQL."""
 
 from functools import partial
 
@@ -7,10 +7,10 @@ from relarium.settings import load_settings
 from relarium.sql.connect import connect, parse_url, sql_url
 from relarium.sql.read import read_table
 from relarium.task import Task
-from relarium_learner.problem import Problem, read_problem
+from relarium_learner.source import Source
 
 
-def fetch_problem(client: Client, task: Task) -> Problem:
+def fetch_source(client: Client, task: Task) -> Source:
     if address := load_settings().sql_url:
         server = parse_url(address.get_secret_value())
     else:
@@ -18,6 +18,6 @@ def fetch_problem(client: Client, task: Task) -> Problem:
         server = sql_url(guest.host, guest.port, guest.user, guest.password)
     url = server.set(database=task.dataset)
     connect(url).close()  # The bulk reader retries for half a minute before it reports an outage.
-    return read_problem(
-        task, client.schema(task.dataset), client.folds(task), partial(read_table, url)
+    return Source(
+        task, client.schema(task.dataset), client.folds(task), url, partial(read_table, url)
     )

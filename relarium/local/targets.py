@@ -17,7 +17,12 @@ def read_targets(copy: Copy, task: Task, rows: pl.DataFrame) -> pl.DataFrame:
     table = copy.schema.table(task.target.table)
     names = dict.fromkeys([*task.key_source, task.target.column])
     rows = pl.DataFrame(_as_keyed(rows[name], table.column(name)) for name in names)
-    fold_of_row = row_folds(task, rows, copy.folds(task))
+    return label_rows(task, rows, copy.folds(task))
+
+
+def label_rows(task: Task, rows: pl.DataFrame, folds: bytes) -> pl.DataFrame:
+    """As `read_targets`, from rows with the types that SQL gives."""
+    fold_of_row = row_folds(task, rows, folds)
     labels = rows[task.target.column].alias(PREDICTION)
     if (fold_of_row != NO_FOLD).sum() != task.labelled_rows:
         raise RelariumError(

@@ -60,7 +60,10 @@ class Timeline:
         given = pl.Series([time])
         if time is None or not (given.dtype.is_temporal() or given.dtype.is_numeric()):
             raise RelariumError(f"{time!r} is no time. Give a date or a number, as the rows do.")
-        return float(_moments(given, self.is_dated)[0])
+        return float(self.moments(given)[0])
+
+    def moments(self, values: pl.Series) -> Moments:
+        return _moments(values, self.is_dated)
 
     def as_of(self, table: str, rows: pl.DataFrame, moment: float) -> pl.DataFrame:
         return self.without_later_dates(
@@ -69,7 +72,7 @@ class Timeline:
 
     def without_later_dates(self, rows: pl.DataFrame, moments: float | Moments) -> pl.DataFrame:
         columns = [
-            _without(column, _moments(column, self.is_dated) > moments)
+            _without(column, self.moments(column) > moments)
             if column.dtype.is_temporal()
             else column
             for column in rows.get_columns()

@@ -1,16 +1,17 @@
 """Small generated databases, and the way from frames to the learner's inputs without a server."""
 
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 
-from relarium.folds import bind_task, folds_csv
+from relarium.folds import bind_task, folds_csv, row_folds
 from relarium.schema import ForeignKey, Schema
 from relarium.task import TaskDefinition, find_hidden, find_target
+from relarium_learner.data.building import fit_graph
 from relarium_learner.data.detection import detect
-from relarium_learner.data.graph import build_graph
+from relarium_learner.data.meaning import PLAIN, Meaning
 from relarium_learner.problem import read_problem
 from tests.core.tables import describe
 
@@ -42,8 +43,12 @@ class Generated:
     def meanings(self):
         return detect(self.problem().read_database())
 
-    def graph(self):
-        return build_graph(self.problem().read_database(), self.meanings())
+    def graph(self, hops=8):
+        return fit_graph(self.problem().read_database(), PLAIN | {Meaning.TIMESTAMP}, hops)[1]
+
+    def folds_of_rows(self):
+        """In the order of the target's frame here, which is not the learner's."""
+        return row_folds(self.task, self.frames[self.task.target.table], self.folds)
 
     def with_labels(self, labels):
         """Other labels under the same folds."""
@@ -52,11 +57,14 @@ class Generated:
         return replace(self, frames=self.frames | {target.table: rows})
 
 
-def generated(target, *tables, hidden=()):
+def generated(target, *tables, hidden=(), times=None):
     schema = Schema(tables=[described for described, _ in tables])
     frames = {described.name: rows for described, rows in tables}
     definition = TaskDefinition(
-        target=find_target(schema, target), hidden=[find_hidden(schema, text) for text in hidden]
+        target=find_target(schema, target),
+        hidden=[find_hidden(schema, text) for text in hidden],
+        split="temporal" if times else "random",
+        times=times or {},
     )
     task, answers = bind_task("d", definition, schema, frames[definition.target.table], "data")
     return Generated(schema, frames, task, folds_csv(task, answers))
@@ -103,6 +111,7 @@ def tangled():
         "a.b": some([0.5, 1.5, 7.0, None], 30),
         "born": some([date(1, 1, 1), date(1990, 5, 1), date(9999, 1, 1), None], 30),
         "boss": some([*range(8), None, 99], 30),
+        "tags": some(["p,q", "q;r", "p | r", "r,q,p", "p", None], 30),
         "club": some(["x", "y", "z"], 30),
         "y": [None, None, *random.normal(size=28)],
     }
@@ -123,4 +132,56 @@ def tangled():
         table("knows", knows, "", refers("first", "a.b"), refers("second", "a.b")),
         table("training", nothing, "id", refers("person", "a.b"), refers("id", "absent")),
         table("seasons", seasons, ""),
+    )
+
+
+def shop(sales=300):
+    """A temporal task. A sale's `y` is the size of its customer's latest visit before it."""
+    random = np.random.default_rng(2)
+
+    def days(numbers):
+        return [date(2020, 1, 1) + timedelta(int(number)) for number in numbers]
+
+    times = random.permutation(2 * sales) * 3
+    visits = {
+        "id": range(2 * sales),
+        "customer": random.integers(sales // 2, size=2 * sales),
+        "day": days(times),
+        "left": days(times + random.integers(200, size=2 * sales)),
+        "size": random.normal(size=2 * sales),
+        "kind": random.choice(list("abc"), 2 * sales),
+    }
+    followed = random.permutation(2 * sales)[:sales]
+    sold = {
+        "id": range(sales),
+        "customer": visits["customer"][followed],
+        "day": days(times[followed] + 1),
+        "y": visits["size"][followed],
+    }
+    notes = {"visit": random.integers(2 * sales, size=sales), "mood": random.normal(size=sales)}
+    return generated(
+        "sales.y",
+        table("sales", sold, "id", refers("customer", "customers")),
+        table("customers", {"id": range(sales // 2), "age": random.normal(size=sales // 2)}),
+        table("visits", visits, "id", refers("customer", "customers")),
+        table("notes", notes, "", refers("visit", "visits")),
+        times={"sales": "day", "visits": "day"},
+    )
+
+
+def alike():
+    """Few distinct values and shapes, so that lifting merges most rows."""
+    random = np.random.default_rng(3)
+    atoms = {
+        "id": range(200),
+        "molecule": random.integers(40, size=200),
+        "element": random.choice(list("cch"), 200),
+        "charge": random.choice([0.5, 1.5], 200),
+    }
+    bonds = {"first": random.integers(200, size=150), "second": random.integers(200, size=150)}
+    return generated(
+        "molecules.y",
+        table("molecules", {"id": range(40), "y": ["a", "b"] * 20}),
+        table("atoms", atoms, "id", refers("molecule", "molecules")),
+        table("bonds", bonds, "", refers("first", "atoms"), refers("second", "atoms")),
     )

@@ -2,7 +2,7 @@ from datetime import date
 
 import numpy as np
 
-from relarium_learner.data.detection import Meaning
+from relarium_learner.data.meaning import Meaning
 from tests.learner.databases import generated, refers, table
 
 ROWS = 60
@@ -12,10 +12,10 @@ LABELS = ["a", "b"] * (ROWS // 2)
 
 def used(database, name):
     meanings = database.meanings()[name]
-    return {column: meaning for column, meaning in meanings.items() if meaning != Meaning.OMITTED}
+    return {column: meaning for column, meaning in meanings.items() if meaning.is_feature}
 
 
-def test_attributes_are_numbers_or_categories_and_the_rest_is_omitted():
+def test_each_kind_of_attribute_is_told_apart():
     random = np.random.default_rng(0)
     columns = {
         "id": IDS,
@@ -27,14 +27,18 @@ def test_attributes_are_numbers_or_categories_and_the_rest_is_omitted():
         "storeID": [i // 2 for i in IDS],
         "paid": [i // 2 for i in IDS],
         "name": [f"person {i}" for i in IDS],
+        "serial": [f"X{i}-K" for i in IDS],
+        "tags": ["a,b", "b, c", "a;c", "a,b,c", "c"] * 12,
+        "place": ["Paris, France", "Rome, Italy"] * 30,
         "line": [i + 7 for i in IDS],
         "badge_number": [i * 31 for i in IDS],
         "always": [1.5] * ROWS,
         "y": LABELS,
     }
     assert used(generated("t.y", table("t", columns)), "t") == {
-        **dict.fromkeys(["weight", "visits", "born", "paid"], Meaning.NUMERICAL),
-        **dict.fromkeys(["colour", "grade", "storeID"], Meaning.CATEGORICAL),
+        **dict.fromkeys(["weight", "visits", "paid"], Meaning.NUMERICAL),
+        **{"born": Meaning.TIMESTAMP, "name": Meaning.TEXT, "tags": Meaning.MULTIVALUED},
+        **dict.fromkeys(["colour", "grade", "storeID", "place"], Meaning.CATEGORICAL),
     }
 
 
@@ -87,4 +91,10 @@ def test_the_target_its_copies_and_hidden_columns_are_not_inputs():
     )
     frames = database.problem().read_database().frames
     assert (frames["t"].columns, frames["copies"].columns) == (["id"], ["size"])
-    assert database.graph().links == ()
+    assert database.graph().layout.links == ()
+
+
+def test_a_date_inside_a_composite_key_carries_meaning():
+    rows = {"serial": IDS, "since": [date(1950 + i, 1, 1) for i in IDS], "y": LABELS}
+    meanings = generated("t.y", table("t", rows, "serial since")).meanings()
+    assert meanings["t"] == {"serial": Meaning.KEY, "since": Meaning.TIMESTAMP}

@@ -1,68 +1,96 @@
-import numpy as np
+"""The fast path gives the outputs and the gradients of the plain one."""
+
+from dataclasses import replace
+from functools import cache
+
 import pytest
 import torch
+from torch import nn
 
+from relarium_learner.blueprint.aggregation import AttentionSum, Mean, Sum
+from relarium_learner.blueprint.combination import CrossAttention
 from relarium_learner.blueprint.instances import dbformer
 from relarium_learner.blueprint.network import Network
+from relarium_learner.blueprint.size import Size
+from relarium_learner.models import INSTANCES, find_blueprint
+from relarium_learner.sampling.plan import make_plan
+from relarium_learner.sampling.reach import Method, Reach
 from relarium_learner.sampling.sampler import Sampler
-from tests.learner.databases import tangled
+from tests.learner.databases import alike, shop, tangled
 from tests.learner.oracle import oracle
 
-SEEDS = np.array([17, 3, 29, 8])
+SEEDS = torch.tensor([17, 3, 29, 8, 1, 2, 20, 11, 25])
+SIZE = Size(channels=16, dropout=0)
 
 
-@pytest.fixture(scope="module")
-def graph():
-    return tangled().graph()
+@cache
+def sampled(database, *reach):
+    sampler = Sampler(database().graph())
+    return sampler.layout, sampler.sample(SEEDS, Reach(*reach), torch.Generator().manual_seed(0))
 
 
-def random_network(graph, depth):
+def random_network(blueprint, layout, depth):
     """A fresh network holds zeros and identities, which would hide a wrong bias or transpose."""
     torch.manual_seed(0)
-    network = Network(dbformer(channels=8, dropout=0), graph, depth, outputs=3).double()
+    network = Network(blueprint, layout, depth, outputs=3)
     for weight in network.parameters():
-        torch.nn.init.normal_(weight, std=0.6)
+        weight.data += 0.15 * torch.randn_like(weight)
     return network
 
 
-def sample(graph, fan_out, device="cpu"):
-    random = np.random.default_rng(0)
-    return Sampler(graph, torch.device(device), random).sample(SEEDS, fan_out, random)
-
-
-def assert_same_function(network, fast, plain):
-    torch.testing.assert_close(fast, plain)
-    assert fast.std(0).min() > 1e-4
+def assert_same_function(network, fast, plain, tolerance=2e-4):
+    torch.testing.assert_close(fast, plain, atol=tolerance, rtol=tolerance)
+    assert fast.std(0).min() > 10 * tolerance
     direction, weights = torch.randn_like(fast), list(network.parameters())
     gradients = [
         torch.autograd.grad((outputs * direction).sum(), weights, materialize_grads=True)
         for outputs in (fast, plain)
     ]
-    torch.testing.assert_close(*gradients)
+    torch.testing.assert_close(*gradients, atol=tolerance, rtol=tolerance)
 
 
-@pytest.mark.parametrize("depth", [1, 2, 3])
-def test_an_unlimited_plan_equals_the_oracle_on_the_whole_graph(graph, depth):
-    network = random_network(graph, depth)
-    rows = {table: torch.arange(graph.data[table].num_nodes) for table in graph.shapes}
-    edges = {link: graph.data[link.edge_type].edge_index for link in graph.links}
-    fast = network(graph, sample(graph, [1000] * depth))
-    assert_same_function(network, fast, oracle(network, graph, rows, edges, SEEDS))
+@pytest.mark.parametrize("aggregation", [Sum, Mean, lambda: AttentionSum(16)])
+@pytest.mark.parametrize(
+    ("database", "reach"),
+    [
+        (tangled, ((2, 2, 1),)),
+        (tangled, ((3, 0),)),
+        (tangled, ((2, 2), Method.HGT)),
+        (alike, ((1, 1, 1), Method.WHOLE)),
+        (shop, ((4, 2, 2),)),
+    ],
+)
+def test_the_kernels_on_a_lifted_plan_equal_the_oracle(database, reach, aggregation):
+    layout, batch = sampled(database, *reach)
+    blueprint = replace(
+        dbformer(SIZE), combination=lambda *ends: CrossAttention(*ends, 2, aggregation())
+    )
+    network = random_network(blueprint, layout, len(reach[0]))
+    assert network.is_liftable
+    assert_same_function(network, network(network.plan(batch)), oracle(network, batch))
 
 
-@pytest.mark.parametrize("fan_out", [(2, 2, 1), (3, 0)])
-def test_a_limited_plan_equals_the_oracle_on_the_sampled_graph(graph, fan_out):
-    network, plan = random_network(graph, len(fan_out)), sample(graph, fan_out)
-    edges = {e.link: (e.senders, e.receivers) for e in plan.layers[0].edges}
-    plain = oracle(network, graph, plan.rows, edges, torch.arange(len(SEEDS)))
-    assert_same_function(network, network(graph, plan), plain)
+@pytest.mark.parametrize(("channels", "heads"), [(12, 3), (32, 1), (64, 4), (32, 16)])
+def test_any_width_and_number_of_heads_equals_the_oracle(channels, heads):
+    layout, batch = sampled(tangled, (2, 2))
+    network = random_network(dbformer(Size(channels, heads, dropout=0)), layout, 2)
+    assert_same_function(network, network(network.plan(batch)), oracle(network, batch), 1e-3)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-def test_cuda_gives_the_outputs_of_the_cpu():
-    graph = tangled().graph()
-    network = random_network(graph, 3)
-    expected = network(graph, sample(graph, (2, 2, 2)))
-    plan = sample(graph, (2, 2, 2), "cuda")
-    graph.move_features(torch.device("cuda"))
-    torch.testing.assert_close(network.cuda()(graph, plan).cpu(), expected)
+@pytest.mark.parametrize("model", INSTANCES[1:])
+def test_lifting_changes_no_instance(model):
+    layout, batch = sampled(alike, (1, 1), Method.WHOLE)
+    network = random_network(find_blueprint(model, SIZE), layout, 2).double()
+    lifted, plain = network.plan(batch), make_plan(batch, layout, is_lifted=False)
+    assert 3 * sum(map(len, lifted.cells.values())) < 2 * len(batch.tables)
+    if model == "saint":  # It draws other rows at random in training, and keeps the last ones.
+        network(plain)
+        network.eval()
+    assert_same_function(network, network(lifted), network(plain), 1e-7)
+
+
+def test_a_part_that_makes_no_promise_gets_every_row():
+    layout, batch = sampled(alike, (1, 1), Method.WHOLE)
+    blueprint = replace(dbformer(SIZE), post_embedder=lambda _: nn.Dropout())
+    plan = Network(blueprint, layout, 2, outputs=1).plan(batch)
+    assert sum(map(len, plan.cells.values())) == len(batch.tables)

@@ -1,48 +1,67 @@
 """The combination's two aggregations: over the neighbours of one link, then over the links."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
 
-from relarium_learner.sampling.plan import Edges
+from relarium_learner.blueprint.messages import Messages
+from relarium_learner.blueprint.part import Form, Liftable
+from relarium_learner.kernels.rows import Index, add_up
 
 
-class AttentionSum(nn.Module):
+class Sum(Liftable):
+    def forward(self, messages: Messages) -> Tensor:
+        return messages.total(messages.edges.counts, messages.edges.totals)
+
+
+class Mean(Liftable):
+    def forward(self, messages: Messages) -> Tensor:
+        edges = messages.edges
+        return messages.total(edges.counts / edges.totals.index_select(0, edges.receivers))
+
+
+class AttentionSum(Mean):
     """A sum of a row's messages, column by column, weighted by the softmax of a learned score."""
 
     def __init__(self, channels: int) -> None:
         super().__init__()
-        self.score = nn.Linear(channels, 1, bias=False)
-        nn.init.zeros_(self.score.weight)  # It starts as the mean.
+        self.direction = nn.Parameter(torch.zeros(channels))  # It starts as the mean.
 
-    def forward(self, messages: Tensor, output: nn.Linear, edges: Edges, row_count: int) -> Tensor:
-        """Aggregates `output(messages)`, but applies `output` to each row and not to each edge.
-
-        That is exact: `output` is affine, and the weights of a row's messages sum to one.
-        """
-        receivers = edges.receivers
-        if not edges.link.is_single:
-            scores = messages @ (self.score.weight @ output.weight)[0]  # [edges, columns]
-            messages = messages * _softmax(scores, receivers, row_count).unsqueeze(-1)
-        total = _sum(messages, receivers, row_count)  # [rows, columns, channels]
-        has_messages = messages.new_zeros(row_count, 1, 1).index_fill_(0, receivers, 1)
-        projected: Tensor = output(total)
-        return projected * has_messages
+    def forward(self, messages: Messages) -> Tensor:
+        edges = messages.edges
+        if edges.is_single:
+            return super().forward(messages)
+        scores = messages.scores(self.direction).to(self.direction.dtype)  # [edges, columns]
+        places = edges.receivers.unsqueeze(1).expand_as(scores)
+        zeros = scores.new_zeros(len(edges.totals), scores.size(1))  # [receivers, columns]
+        highest = zeros.scatter_reduce(0, places, scores.detach(), "amax", include_self=False)
+        powers = (scores - highest.gather(0, places)).exp() * edges.counts.unsqueeze(1)
+        return messages.total(powers / zeros.scatter_add(0, places, powers).gather(0, places))
 
 
-def sum_links(rows: Tensor, updates: Sequence[Tensor]) -> Tensor:
-    """An update of one column stands for the same update of every column."""
-    return sum(updates[1:], updates[0]) if updates else torch.zeros_like(rows)
+@dataclass(frozen=True)
+class Update:
+    """What one link brought to some of a table's rows."""
+
+    values: Tensor  # [those rows, columns or 1, channels]
+    rows: Index
 
 
-def _sum(values: Tensor, receivers: Tensor, row_count: int) -> Tensor:
-    return values.new_zeros(row_count, *values.shape[1:]).index_add_(0, receivers, values)
+class SumOfLinks(Liftable):
+    def __init__(self, _: Form) -> None:
+        super().__init__()
 
-
-def _softmax(scores: Tensor, receivers: Tensor, row_count: int) -> Tensor:
-    places = receivers.unsqueeze(1).expand_as(scores)
-    highest = scores.new_zeros(row_count, scores.size(1))  # [rows, columns]
-    highest.scatter_reduce_(0, places, scores.detach(), "amax", include_self=False)
-    powers = (scores - highest.index_select(0, receivers)).exp()
-    return powers / _sum(powers, receivers, row_count).index_select(0, receivers)
+    def forward(self, rows: Tensor, updates: Sequence[Update]) -> Tensor:
+        """One column stands for the same update of every column, and a scalar for no update."""
+        by_columns: dict[int, list[Update]] = {}
+        for update in updates:
+            by_columns.setdefault(update.values.size(1), []).append(update)
+        totals = [
+            add_up(
+                len(rows), [update.values for update in alike], [update.rows for update in alike]
+            )
+            for alike in by_columns.values()
+        ]
+        return sum(totals[1:], totals[0]) if totals else rows.new_zeros(())

@@ -2,18 +2,26 @@
 
 from torch import Tensor, nn
 
+from relarium_learner.blueprint.batch_norm import BatchNorm
 from relarium_learner.blueprint.initialisation import silent_linear
+from relarium_learner.blueprint.part import Form
+from relarium_learner.blueprint.size import Size
+
+HIDDEN_CHANNELS = 64
 
 
-class FlatHead(nn.Module):
+class FlatHead(nn.Sequential):
     """A small network on all columns side by side. Untrained, it answers zero."""
 
-    def __init__(self, columns: int, channels: int, outputs: int, dropout: float) -> None:
-        super().__init__()
-        first = nn.Linear(columns * channels, 2 * channels)
-        last = silent_linear(2 * channels, outputs)
-        self.layers = nn.Sequential(nn.Flatten(), nn.Dropout(dropout), first, nn.GELU(), last)
+    def __init__(self, form: Form, outputs: int, size: Size) -> None:
+        super().__init__(nn.Flatten(), nn.Dropout(size.dropout))
+        width = form.columns * form.channels
+        for _ in range(size.head_layers - 1):
+            self.append(nn.Linear(width, width := HIDDEN_CHANNELS))
+            self.extend([_SeedNorm(width), nn.GELU()] if size.head_norm else [nn.GELU()])
+        self.append(silent_linear(width, outputs))
 
-    def forward(self, seeds: Tensor) -> Tensor:
-        outputs: Tensor = self.layers(seeds)  # [seeds, outputs]
-        return outputs
+
+class _SeedNorm(BatchNorm):
+    def forward(self, rows: Tensor, counts: Tensor | None = None) -> Tensor:
+        return super().forward(rows, rows.new_ones(len(rows)))

@@ -18,3 +18,11 @@ def silent_linear(inputs: int, outputs: int) -> nn.Linear:
     nn.init.zeros_(layer.weight)
     nn.init.zeros_(layer.bias)
     return layer
+
+
+def content_linear(channels: int, has_keys: bool) -> nn.Linear:
+    """Gives attention's keys and values side by side, or the values alone."""
+    layer = nn.Linear(channels, (1 + has_keys) * channels)
+    nn.init.eye_(layer.weight[-channels:])
+    nn.init.zeros_(layer.bias)
+    return layer

@@ -1,42 +1,37 @@
-"""Lists of neighbours, and random draws from them."""
+"""The neighbours of every row through every link, in one set of arrays.
 
-from dataclasses import dataclass
+So a hop costs the same few operations however many tables and links there are.
+"""
+
+from dataclasses import dataclass, replace
 from typing import Self
 
-import numpy as np
-
-from relarium_learner.problem import Rows
+import torch
+from torch import Tensor
 
 
 @dataclass(frozen=True)
 class Adjacency:
-    """Row `r` has the neighbours `members[starts[r] : starts[r + 1]]`."""
+    """Through link `l`, row `r` of its receiver has the list `lists[first_slots[l] + r]`.
 
-    starts: Rows
-    members: Rows
+    Rows with equal keys share a list, so a key that is not unique takes no more room than another.
+    """
 
-    @classmethod
-    def of(cls, owners: Rows, members: Rows, owner_count: int, random: np.random.Generator) -> Self:
-        """Each list is shuffled, so that no draw from it reflects the order of the keys."""
-        order = random.permutation(len(owners))
-        order = order[np.argsort(owners[order], kind="stable")]
-        ends = np.bincount(owners, minlength=owner_count).cumsum()
-        return cls(np.concatenate([[0], ends]), members[order])
+    first_slots: Tensor  # [links]
+    lists: Tensor  # [slots] int32
+    starts: Tensor  # [lists + 1], positions in `members`
+    members: Tensor  # [members] int32, rows of the sender; on a temporal task, earliest first
+    stamps: Tensor | None = None  # [members], ascending: list * len(moments) + rank of moment
+    moments: Tensor | None = None  # [distinct moments of all rows] float64, ascending
 
-    def degrees(self, owners: Rows) -> Rows:
-        return self.starts[owners + 1] - self.starts[owners]
+    def spans(self, links: Tensor, rows: Tensor, ranks: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Where each list starts, and how many of its members exist at the moment of that rank."""
+        lists = self.lists[self.first_slots[links] + rows].long()
+        starts = self.starts[lists]
+        if ranks is None or self.stamps is None or self.moments is None:
+            return starts, self.starts[lists + 1] - starts
+        ends = torch.searchsorted(self.stamps, lists * len(self.moments) + ranks, right=True)
+        return starts, ends - starts
 
-    def draw(
-        self, owners: Rows, limit: int | Rows, random: np.random.Generator
-    ) -> tuple[Rows, Rows]:
-        """Up to `limit` distinct neighbours of each owner, as positions in `owners` and members.
-
-        The draw is a window that starts at a random place in the shuffled list and wraps around,
-        so it costs the same at a hub as anywhere else.
-        """
-        degrees = self.degrees(owners)
-        taken = np.minimum(degrees, limit)
-        positions = np.repeat(np.arange(len(owners)), taken)
-        shifts = random.integers(np.maximum(degrees, 1)) - (taken.cumsum() - taken)
-        places = (np.arange(len(positions)) + shifts[positions]) % degrees[positions]
-        return positions, self.members[self.starts[owners][positions] + places]
+    def to(self, device: torch.device) -> Self:
+        return replace(self, **{n: t.to(device) for n, t in vars(self).items() if t is not None})

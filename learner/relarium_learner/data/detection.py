@@ -1,37 +1,31 @@
 """Schema detection (thesis 4.1.2): what each visible column means to a model."""
 
 import re
-from collections.abc import Mapping
-from enum import StrEnum
 
 import polars as pl
 
-from relarium.collation import collated
 from relarium.schema import Column, ForeignKey, Kind, Table
+from relarium_learner.data.meaning import Meaning, Meanings
+from relarium_learner.data.values import SEPARATOR, as_lists, as_names
 from relarium_learner.problem import Database
 
+SAMPLE_ROWS = 30_000
+"""A table's leading rows are a random sample, since rows are in the order of a hash."""
 MOST_INTEGER_CATEGORIES = 12
 ROWS_PER_INTEGER_CATEGORY = 10
 FEWEST_ROWS_OF_A_COUNTER = 10
+MOST_LIST_ITEMS = 200
+USES_OF_A_LIST_ITEM = 5
 
 _CODE_WORDS = frozenset({"id", "key", "code", "type", "no", "nr", "number", "zip"})
-
-
-class Meaning(StrEnum):
-    NUMERICAL = "numerical"
-    CATEGORICAL = "categorical"
-    OMITTED = "omitted"
-
-
-Meanings = Mapping[str, Mapping[str, Meaning]]
-"""By table, then by column."""
+_TIMES = (Kind.DATE, Kind.DATETIME, Kind.TIME)
 
 
 def detect(database: Database) -> Meanings:
-    """A key is at most a category, so its spelling and its order never reach a model."""
+    """A key is at most a category or a date, so its spelling and order never reach a model."""
     meanings = {table.name: _own_meanings(database, table) for table in database.schema.tables}
     described = {
-        table for table, columns in meanings.items() if set(columns.values()) - {Meaning.OMITTED}
+        table for table, columns in meanings.items() if any(m.is_feature for m in columns.values())
     }
     for table in database.schema.tables:
         keys = database.declared.table(table.name).foreign_keys
@@ -39,12 +33,16 @@ def detect(database: Database) -> Meanings:
             through = [key for key in keys if column.name in key.columns]
             if through and all(_names_parent(database, table, key, described) for key in through):
                 values = database.frames[table.name][column.name]
-                meanings[table.name][column.name] = _category(values, column)
+                meanings[table.name][column.name] = _category(values, column, Meaning.KEY)
+        chosen = database.meanings.get(table.name, {})
+        meanings[table.name] |= {
+            name: chosen[name] for name in table.column_names if name in chosen
+        }
     return meanings
 
 
 def _own_meanings(database: Database, table: Table) -> dict[str, Meaning]:
-    """The meaning of each column, with the foreign keys omitted."""
+    """The meaning of each column, with the foreign keys as mere keys."""
     declared = database.declared.table(table.name)
     foreign = {name for key in declared.foreign_keys for name in key.columns}
     identifying = set(declared.primary_key) | {
@@ -58,10 +56,12 @@ def _own_meanings(database: Database, table: Table) -> dict[str, Meaning]:
     def meaning(column: Column) -> Meaning:
         values = database.frames[table.name][column.name]
         if column.name in foreign:
-            return Meaning.OMITTED
-        if column.name in identifying:
-            return _category(values, column)
-        return _attribute(values, column)
+            return Meaning.KEY
+        if column.name not in identifying:
+            return _attribute(values, column)
+        if column.kind in _TIMES and len(declared.primary_key) > 1:
+            return Meaning.TIMESTAMP
+        return _category(values, column, Meaning.KEY)
 
     return {column.name: meaning(column) for column in table.columns}
 
@@ -82,29 +82,58 @@ def _names_parent(database: Database, table: Table, key: ForeignKey, described: 
 
 
 def _attribute(values: pl.Series, column: Column) -> Meaning:
-    if column.kind in (Kind.BINARY, Kind.GEOMETRY) or values.n_unique() < 2:
+    if column.kind in (Kind.BINARY, Kind.GEOMETRY) or not _varies(values):
         return Meaning.OMITTED
+    if column.kind in _TIMES:
+        return Meaning.TIMESTAMP
     if column.kind is Kind.TEXT:
-        return _category(values, column)
-    if column.kind.is_numeric and _is_named_as_code(column.name):
-        return _category(values, column)
+        return _text(values.head(SAMPLE_ROWS), column)
+    if _is_named_as_code(column.name):
+        return _category(values, column, Meaning.OMITTED)
     if column.kind is Kind.INTEGER:
-        present = values.drop_nulls()
+        sample = values.head(SAMPLE_ROWS)
+        present = sample.drop_nulls()
         distinct = present.n_unique()
         if distinct <= min(MOST_INTEGER_CATEGORIES, len(present) / ROWS_PER_INTEGER_CATEGORY):
             return Meaning.CATEGORICAL
-        if distinct == len(values) >= FEWEST_ROWS_OF_A_COUNTER and _is_dense(present):
+        if distinct == len(sample) >= FEWEST_ROWS_OF_A_COUNTER and _is_dense(values.drop_nulls()):
             return Meaning.OMITTED  # A row number that nobody declared as a key.
     return Meaning.NUMERICAL
 
 
-def _category(values: pl.Series, column: Column) -> Meaning:
+def _varies(values: pl.Series) -> bool:
+    return bool(values.ne_missing(values.head(1)).any()) if len(values) else False
+
+
+def _text(values: pl.Series, column: Column) -> Meaning:
+    present = values.drop_nulls()
+    distinct = present.unique()
+    if column.sql_type.startswith("set(") or _holds_lists(present, distinct, column):
+        return Meaning.MULTIVALUED
+    # What lacks words, such as a serial number, would tell a language model only its spelling.
+    is_wordy = 2 * distinct.str.contains(r"(^|\s)\p{L}{2,}[\p{P}\s]*(\s|$)").sum() > len(distinct)
+    is_prose = is_wordy and not _is_named_as_code(column.name)
+    return _category(values, column, Meaning.TEXT if is_prose else Meaning.OMITTED)
+
+
+def _holds_lists(present: pl.Series, distinct: pl.Series, column: Column) -> bool:
+    """Whether the values are combinations of fewer, often used items."""
+    if 2 * distinct.str.contains(SEPARATOR).sum() < max(len(distinct), 1):
+        return False
+    items = as_lists(present, column).explode()
+    most = min(MOST_LIST_ITEMS, len(distinct) - 1, len(items) / USES_OF_A_LIST_ITEM)
+    return items.n_unique() <= most
+
+
+def _category(values: pl.Series, column: Column, otherwise: Meaning) -> Meaning:
     """A category is shared by rows. Values that mostly stand alone are names or free text."""
-    values = collated(values, column)
+    values = values.head(SAMPLE_ROWS)
+    if column.kind is Kind.TEXT and 2 * values.is_duplicated().sum() < len(values):
+        values = as_names(values, column)  # Only now can the collation change the answer.
     present = values.drop_nulls()
     shared = present.is_duplicated().sum()
-    is_category = values.n_unique() > 1 and shared > 0 and 2 * shared >= len(present)
-    return Meaning.CATEGORICAL if is_category else Meaning.OMITTED
+    is_category = _varies(values) and shared > 0 and 2 * shared >= len(present)
+    return Meaning.CATEGORICAL if is_category else otherwise
 
 
 def _is_named_as_code(name: str) -> bool:

@@ -1,77 +1,188 @@
-"""Neighbour sampling (thesis 4.1.5), vectorised over the rows of each link."""
+"""Neighbour, budget and whole-graph sampling (thesis 4.1.5), on the graph's own device."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
 
-import numpy as np
 import torch
+from torch import Tensor
 
-from relarium_learner.data.adjacency import Adjacency
-from relarium_learner.data.graph import Graph, Link
-from relarium_learner.problem import Rows
-from relarium_learner.sampling.plan import Edges, LayerPlan, Plan
+from relarium.errors import unknown
+from relarium_learner.data.graph import Graph
+from relarium_learner.sampling.batch import Batch
+from relarium_learner.sampling.numbering import ascending, count_up, distinct, pick, spread
+from relarium_learner.sampling.reach import Method, Reach, TooWideError
 
 SHORT_LIST = 2
 """No list of neighbours is thinned below this length."""
+BUDGET_LIST = 50
+"""Budget sampling considers this many members of a list."""
+_ALL = 2**40
 
-_ABSENT = -1
+
+@dataclass(frozen=True)
+class _Drawn:
+    """The edges of one hop."""
+
+    links: Tensor
+    receivers: Tensor
+    senders: Tensor
+    """Their keys."""
+
+    def where(self, is_kept: Tensor) -> Self:
+        kept = is_kept.nonzero()[:, 0]
+        return type(self)(*(pick(part, kept) for part in vars(self).values()))
 
 
 class Sampler:
-    """A batch costs time in proportion to its own size, whatever the size of the graph."""
+    """A batch costs time in proportion to its own size, whatever the size of the graph.
 
-    def __init__(self, graph: Graph, device: torch.device, random: np.random.Generator) -> None:
-        self._target, self._device = graph.target, device
-        sizes = {table: graph.data[table].num_nodes for table in graph.shapes}
-        self._neighbours: dict[Link, Adjacency] = {}
-        for link in graph.links:
-            senders, receivers = graph.data[link.edge_type].edge_index.numpy()
-            self._neighbours[link] = Adjacency.of(receivers, senders, sizes[link.receiver], random)
-        # Each row's position in the batch that is being drawn. It is wiped after each batch.
-        self._positions = {table: np.full(size, _ABSENT) for table, size in sizes.items()}
+    A node's key packs its seed, its table and its row. The seed is 0 unless the task is temporal:
+    there each seed has a neighbourhood of its own, with the latest rows that are not later than it.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self.layout = graph, graph.layout
+        self._row_bits = max(len(cells) for cells in graph.tables).bit_length()
+        self._table_bits = len(graph.tables).bit_length()
+        receivers = self._tensor([link.receiver for link in self.layout.links])
+        self._link_counts = torch.bincount(receivers, minlength=len(graph.tables))
+        self._first_links = self._link_counts.cumsum(0) - self._link_counts
+        self._senders = self._tensor([link.sender for link in self.layout.links])
+
+    @property
+    def device(self) -> torch.device:
+        return self.graph.device
 
     def sample(
-        self, seeds: Rows, fan_out: Sequence[int], random: np.random.Generator, share: float = 1.0
-    ) -> Plan:
-        """A plan of one layer for each hop, around distinct rows of the target table.
+        self, seeds: Tensor, reach: Reach, random: torch.Generator, share: float = 1.0
+    ) -> Batch:
+        """Around distinct rows of the target table. A row draws only `share` of a long list."""
+        ranks = None if self.graph.ranks is None else pick(self.graph.ranks, seeds)
+        keys = seeds | self.layout.target << self._row_bits
+        if ranks is not None:
+            keys = keys | count_up(len(seeds), seeds) << self._row_bits + self._table_bits
+        reached, drawn, edges = [len(seeds)], [0], [seeds.new_zeros(3, 0)]
+        first = 0
+        for hop in range(reach.depth):
+            limits = self._limits(reach, hop)
+            found = self._draw(keys, first, ranks, limits, reach, random, share)
+            if reach.method is Method.HGT:
+                allowed = reach.limits[hop] * (len(seeds) if ranks is None else 1)
+                found = self._afford(keys, found, allowed, random)
+            first = len(keys)
+            keys, senders = _number(keys, found.senders)
+            edges.append(torch.stack([found.links, senders, found.receivers]))
+            reached.append(len(keys))
+            drawn.append(drawn[-1] + len(senders))
 
-        `fan_out` limits, hop by hop, the neighbours that a row draws through one link. A row's
-        only neighbour through a link, such as its parent, is taken even where the limit is 0.
-        With a `share` below 1, a row draws only that share of a long list of neighbours.
+        tables, rows, moments = self._unpack(keys, ranks)
+        order = ascending(tables * len(keys) + count_up(len(keys), keys))
+        sizes = torch.bincount(tables, minlength=len(self.graph.tables))
+        places = torch.empty_like(order).scatter_(0, order, spread(sizes)[1])
+        cells = {
+            table: self.graph.cells(
+                table, pick(rows, own), None if moments is None else pick(moments, own)
+            )
+            for table, own in enumerate(order.split(sizes.tolist()))  # type: ignore[no-untyped-call]
+            if len(own)
+        }
+        links, senders, receivers = torch.cat(edges, dim=1)
+        return Batch(
+            tables, rows, places, cells, links, senders, receivers, tuple(reached), tuple(drawn)
+        )
+
+    def _limits(self, reach: Reach, hop: int) -> Tensor:
+        """[links]"""
+        names = [link.name for link in self.layout.links]
+        if stray := next((name for name in reach.by_link if name not in names), None):
+            raise unknown("link", stray, names)
+        general = {Method.WHOLE: _ALL, Method.HGT: BUDGET_LIST}.get(reach.method, reach.limits[hop])
+        return self._tensor(
+            [
+                min(
+                    reach.by_link[link.name][hop]
+                    if link.name in reach.by_link
+                    else max(general, link.is_single),
+                    _ALL,
+                )
+                for link in self.layout.links
+            ]
+        )
+
+    def _draw(
+        self,
+        keys: Tensor,
+        first: int,
+        ranks: Tensor | None,
+        limits: Tensor,
+        reach: Reach,
+        random: torch.Generator,
+        share: float,
+    ) -> _Drawn:
+        """The neighbours of the nodes from `first` on."""
+        tables, rows, moments = self._unpack(keys[first:], ranks)
+        owners, links = spread(pick(self._link_counts, tables))  # [lists]
+        links += pick(pick(self._first_links, tables), owners)
+        moments = None if moments is None else pick(moments, owners)
+        starts, lengths = self.graph.adjacency.spans(links, pick(rows, owners), moments)
+        taken = torch.minimum(lengths, pick(limits, links))
+        if share < 1:
+            taken = torch.minimum(taken, (share * lengths).ceil().long().clamp(min=SHORT_LIST))
+        if (total := int(taken.sum())) > reach.most_edges:
+            raise TooWideError(
+                f"One hop of a batch would hold {total:,} edges, and the limit is "
+                f"{reach.most_edges:,}. Sample with a smaller --fan-out."
+            )
+        lists, places = spread(taken)  # [edges]
+        if ranks is None:
+            # Lists are in random order, so a window at a random place is a sample, also at a hub.
+            shifts = torch.randint(_ALL, lengths.shape, generator=random, device=self.device)
+            places = (places + pick(shifts, lists)) % pick(lengths, lists)
+            origins = pick(self._senders, links) << self._row_bits
+        else:
+            starts = starts + lengths - taken
+            bits = self._row_bits + self._table_bits
+            origins = pick(keys[first:] >> bits << bits, owners)
+            origins |= pick(self._senders, links) << self._row_bits
+        members = pick(self.graph.adjacency.members, pick(starts, lists) + places)
+        return _Drawn(
+            pick(links, lists), first + pick(owners, lists), pick(origins, lists) | members
+        )
+
+    def _afford(self, keys: Tensor, found: _Drawn, allowed: int, random: torch.Generator) -> _Drawn:
+        """Keeps the edges from known rows, and from `allowed` new rows of each table.
+
+        As in HGT, each list shares a budget of one among its members, and a row is chosen with a
+        chance in proportion to the square of all that it got.
         """
-        found: dict[str, Rows] = {self._target: seeds}
-        self._positions[self._target][seeds] = np.arange(len(seeds))
-        drawn: dict[Link, list[Rows]] = defaultdict(list)
-        expanded: dict[str, int] = {}
-        layers = []
-        for limit in fan_out:
-            known = {table: len(rows) for table, rows in found.items()}
-            for link, neighbours in self._neighbours.items():
-                first, last = expanded.get(link.receiver, 0), known.get(link.receiver, 0)
-                if first == last or not (limit or link.is_single):
-                    continue
-                frontier = found[link.receiver][first:last]
-                thinned = np.ceil(share * neighbours.degrees(frontier)).astype(np.int64)
-                limits = np.minimum(np.maximum(thinned, SHORT_LIST), max(limit, 1))
-                receivers, senders = neighbours.draw(frontier, limits, random)
-                if len(senders):
-                    placed = self._place(found, link.sender, senders)
-                    drawn[link].append(np.stack([placed, first + receivers]))  # [2, edges]
-            edges = (Edges(link, *self._tensor(np.hstack(hops))) for link, hops in drawn.items())
-            layers.append(LayerPlan(known, tuple(edges)))
-            expanded = known
-        for table, rows in found.items():
-            self._positions[table][rows] = _ABSENT
-        # The first hop feeds the last layer.
-        return Plan({t: self._tensor(rows) for t, rows in found.items()}, tuple(reversed(layers)))
+        lists = distinct(found.receivers * len(self.layout.links) + found.links)
+        rows = distinct(found.senders)
+        shares = 1 / pick(lists.counts, lists.places)
+        budgets = shares.new_zeros(len(rows.values)).index_add_(0, rows.places, shares)
+        waits = torch.empty_like(budgets).exponential_(generator=random) / budgets**2
+        is_known = torch.isin(rows.values, keys)
+        order = waits.masked_fill(is_known, torch.inf).argsort()
+        groups = pick(rows.values, order) >> self._row_bits
+        order = pick(order, groups.argsort(stable=True))
+        _, places = spread(distinct(groups).counts)
+        is_chosen = torch.empty_like(is_known).scatter_(0, order, places < allowed)
+        return found.where(pick(is_chosen | is_known, rows.places))
 
-    def _place(self, found: dict[str, Rows], table: str, rows: Rows) -> Rows:
-        """The rows' positions in the batch. Those that are new to it join at the end."""
-        positions, known = self._positions[table], found.get(table, rows[:0])
-        fresh = np.unique(rows[positions[rows] == _ABSENT])
-        positions[fresh] = len(known) + np.arange(len(fresh))
-        found[table] = np.concatenate([known, fresh])
-        return positions[rows]
+    def _unpack(self, keys: Tensor, ranks: Tensor | None) -> tuple[Tensor, Tensor, Tensor | None]:
+        """The nodes' tables, rows and ranks of moments."""
+        tables = keys >> self._row_bits & (1 << self._table_bits) - 1
+        moments = None if ranks is None else pick(ranks, keys >> self._row_bits + self._table_bits)
+        return tables, keys & (1 << self._row_bits) - 1, moments
 
-    def _tensor(self, rows: Rows) -> torch.Tensor:
-        return torch.from_numpy(rows).to(self._device)
+    def _tensor(self, numbers: list[int]) -> Tensor:
+        return torch.tensor(numbers, dtype=torch.long, device=self.device)
+
+
+def _number(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
+    """The known keys followed by the new ones, and the position of each of `keys` among those."""
+    both = distinct(torch.cat([known, keys]))
+    positions = torch.full_like(both.values, -1)
+    positions.scatter_(0, both.places[: len(known)], count_up(len(known), known))
+    fresh = (positions < 0).nonzero()[:, 0]
+    positions.scatter_(0, fresh, len(known) + count_up(len(fresh), known))
+    return torch.cat([known, pick(both.values, fresh)]), pick(positions, both.places[len(known) :])

@@ -1,87 +1,132 @@
-"""Runs a blueprint on a database: from schema detection to a fold's forecast."""
+"""Runs a blueprint on a database: from the graph to a fold's forecast."""
 
-import os
+import sys
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import torch
 
+from relarium.errors import RelariumError
 from relarium_learner.blueprint.network import Blueprint, Network
-from relarium_learner.constant import Constant
-from relarium_learner.data.detection import detect
-from relarium_learner.data.graph import build_graph
+from relarium_learner.constant import Constant, prior
+from relarium_learner.data.building import fit_graph
+from relarium_learner.data.codebook import Codebook
 from relarium_learner.learner import Allowance, Forecast
-from relarium_learner.problem import Database, Rows, Split
-from relarium_learner.sampling.fan_out import choose_fan_out
+from relarium_learner.options import Options
+from relarium_learner.problem import Database, Split
+from relarium_learner.sampling.fan_out import DEEPEST, choose_reach
+from relarium_learner.sampling.feed import Feed
+from relarium_learner.sampling.reach import Method, Reach
 from relarium_learner.sampling.sampler import Sampler
-from relarium_learner.training.fitting import Fit, Trainer
-from relarium_learner.training.objective import objective_of
-from relarium_learner.training.recipe import Recipe
+from relarium_learner.training.devices import place, prepare_device
+from relarium_learner.training.ensemble import Ensemble
+from relarium_learner.training.fitting import Fit, Trainer, Watcher, validation_parts
+from relarium_learner.training.loader import Loader
+from relarium_learner.training.objective import Loss, Objective
+from relarium_learner.training.pretraining import pretrain
+
+
+def hops_needed(blueprint: Blueprint, options: Options) -> int:
+    if blueprint.combination is None:
+        return 0
+    return options.reach.depth if isinstance(options.reach, Reach) else DEEPEST
 
 
 class GraphLearner:
     """The graph holds no label, so it is built once and serves every fold."""
 
-    def __init__(self, blueprint: Blueprint, database: Database, seed: int, recipe: Recipe) -> None:
-        self._blueprint, self._seed, self._recipe = blueprint, seed, recipe
-        self._device = _prepare_device()
-        self._graph = build_graph(database, detect(database))
-        self._sampler = Sampler(self._graph, self._device, np.random.default_rng(seed))
-        self._graph.move_features(self._device)
+    def __init__(
+        self, blueprint: Blueprint, codebook: Codebook, feed: Feed, options: Options
+    ) -> None:
+        self.blueprint, self.codebook, self.feed, self.options = blueprint, codebook, feed, options
+        self._device = prepare_device()
+
+    @classmethod
+    def in_memory(cls, blueprint: Blueprint, database: Database, options: Options) -> Self:
+        codebook, graph = fit_graph(database, blueprint.meanings, hops_needed(blueprint, options))
+        return cls(blueprint, codebook, Sampler(place(graph, prepare_device())), options)
 
     def forecast(self, split: Split, allowance: Allowance) -> Forecast:
-        """The mean of as many networks as the time allows, or one network for fixed steps."""
+        return self.train(split, allowance)[0]
+
+    def train(
+        self, split: Split, allowance: Allowance, watch: Watcher | None = None
+    ) -> tuple[Forecast, Ensemble | None]:
+        """As many networks as the time allows, or one for fixed steps. None if it allows none."""
+        batch_size = self.options.recipe.batch_size(len(split.training_rows))
+        while True:
+            try:
+                return self._train(split, allowance, batch_size, watch)
+            except torch.OutOfMemoryError:
+                if batch_size == 1:
+                    raise RelariumError(
+                        "One seed fills the GPU. Choose a smaller --fan-out."
+                    ) from None
+                batch_size //= 2
+                print(
+                    f"The GPU ran out of memory. Batches now have {batch_size} seeds.",
+                    file=sys.stderr,
+                )
+
+    def _train(
+        self, split: Split, allowance: Allowance, batch_size: int, watch: Watcher | None
+    ) -> tuple[Forecast, Ensemble | None]:
+        if allowance.seconds_left <= 0:
+            return Forecast(Constant().forecast(split, allowance).values, {"steps": 0}), None
         # Seeded by the fold, so that a fold comes out the same alone as among the others.
-        random = np.random.default_rng([self._seed, split.fold])
+        random = np.random.default_rng([self.options.seed, split.fold])
         torch.manual_seed(int(random.integers(2**62)))
-        trainer = self._trainer(split, random)
+        recipe, reach = self.options.recipe, self._reach(split, batch_size, random)
+        objective = Objective.of(split.training_labels, prior(split))
+        is_thinned = self.blueprint.is_averaging and split.training_slices is None
+        is_thinned &= reach.method is Method.NEIGHBOUR
+        trainer = Trainer(
+            Loader(self.feed, reach, batch_size, self._device, random),
+            split,
+            Loss(objective, split.training_labels, self._device),
+            len(objective.prior),
+            recipe,
+            recipe.neighbour_share(len(split.training_rows)) if is_thinned else 1.0,
+        )
+        ensemble = Ensemble((), objective, reach, batch_size)
         fits: list[Fit] = []
-        seconds_needed = 0.0
-        for held_out in _validation_parts(split, self._recipe, random):
+        values, pretrained = [], 0
+        for held_out in validation_parts(split, recipe, random):
             seconds_left = allowance.seconds_left
-            if seconds_left < seconds_needed:
-                break
-            depth, outputs = len(trainer.fan_out), trainer.objective.outputs
-            network = Network(self._blueprint, self._graph, depth, outputs).to(self._device)
-            if (fit := trainer.fit(network, held_out, allowance)) is None:
-                break
-            fits.append(fit)
-            if allowance.steps is not None:
-                break
+            network = Network(self.blueprint, self.feed.layout, reach.depth, trainer.outputs)
+            network.to(self._device)
+            if steps := self.options.pretraining_steps:
+                spent = replace(allowance.share(2), steps=steps)
+                pretrained += len(
+                    list(pretrain(network, trainer.loader, split.training_rows, recipe, spent))
+                )
+            fits.append(trainer.fit(network, held_out, allowance, watch))
+            alone = replace(ensemble, networks=(fits[-1].network,))
+            values.append(alone.predict(self.feed, split.tested_rows, random))
             # A network that is cut off early would spoil the mean.
             seconds_needed = 0.75 * (seconds_left - allowance.seconds_left)
-        if not fits:
-            return Forecast(Constant().forecast(split, allowance).values, {"steps": 0})
+            if allowance.steps is not None or allowance.seconds_left < seconds_needed:
+                break
         facts = {
             "steps": sum(fit.steps for fit in fits),
+            **({"pretraining_steps": pretrained} if pretrained else {}),
             "networks": len(fits),
-            "fan_out": trainer.fan_out,
+            "fan_out": reach.limits,
+            "batch": batch_size,
             "validation_loss": round(float(np.mean([fit.validation_loss for fit in fits])), 4),
             "device": self._device.type,
         }
-        return Forecast(np.mean([trainer.objective.values(f.outputs) for f in fits], axis=0), facts)
+        networks = tuple(fit.network for fit in fits)
+        return Forecast(np.mean(values, axis=0), facts), replace(ensemble, networks=networks)
 
-    def _trainer(self, split: Split, random: np.random.Generator) -> Trainer:
-        graph, sampler, recipe = self._graph, self._sampler, self._recipe
-        trial = random.permutation(split.training_rows)[
-            : recipe.batch_size(len(split.training_rows))
-        ]
-        fan_out = choose_fan_out(graph, sampler, trial, recipe.cells_per_step, random)
-        objective = objective_of(split, self._device)
-        return Trainer(graph, sampler, fan_out, split, objective, recipe, random)
-
-
-def _validation_parts(split: Split, recipe: Recipe, random: np.random.Generator) -> list[Rows]:
-    """Disjoint sets of positions among the training rows, each spread over the labels' range."""
-    order = random.permutation(len(split.training_rows))
-    order = order[np.argsort(split.training_labels[order], kind="stable")]
-    stride = max(recipe.validation_parts, len(order) // recipe.most_validation_rows)
-    parts = min(recipe.validation_parts, len(order))
-    return [random.permutation(order[first::stride]) for first in range(parts)]
-
-
-def _prepare_device() -> torch.device:
-    if "OMP_NUM_THREADS" not in os.environ:
-        # A step is many small operations. Threads gain little on them, and wait for each other
-        # at every one when the machine is busy.
-        torch.set_num_threads(1)
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    def _reach(self, split: Split, batch_size: int, random: np.random.Generator) -> Reach:
+        wanted = self.options.reach
+        if self.blueprint.combination is None:
+            return Reach(())
+        if isinstance(wanted, Reach):
+            return wanted
+        trial = random.choice(split.training_rows, min(batch_size, len(split.training_rows)), False)
+        draws = torch.Generator(self.feed.device).manual_seed(int(random.integers(2**62)))
+        seeds = torch.from_numpy(trial).to(self.feed.device)
+        return choose_reach(self.feed, seeds, wanted, self.options.recipe.cells_per_step, draws)

@@ -1,53 +1,49 @@
 """What a network's outputs mean, and their loss. Outputs of zero mean the constant prediction."""
 
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from relarium_learner.constant import prior
-from relarium_learner.problem import Rows, Split
+Labels = NDArray[np.int64] | NDArray[np.float64]
 
 
-class Objective(Protocol):
-    outputs: int
+@dataclass(frozen=True)
+class Objective:
+    prior: tuple[float, ...]
+    """The share of each class, or the mean."""
+    scale: float | None
+    """The deviation of the labels, if they are numbers."""
 
-    def loss(self, outputs: Tensor, examples: Rows) -> Tensor:
-        """The mean loss. `examples` are positions among the split's training rows."""
+    @classmethod
+    def of(cls, labels: Labels, prior: NDArray[np.float64]) -> Self:
+        scale = (float(labels.std()) or 1.0) if labels.dtype.kind == "f" else None
+        return cls(tuple(prior.tolist()), scale)
 
     def values(self, outputs: Tensor) -> NDArray[np.float64]:
         """As `Forecast.values`."""
+        outputs, prior = outputs.cpu().double(), torch.tensor(self.prior, dtype=torch.float64)
+        if self.scale is None:
+            return (outputs + prior.log()).softmax(1).numpy()
+        return (outputs * self.scale + prior).numpy()
 
 
-class Classification:
-    def __init__(self, split: Split, device: torch.device) -> None:
-        self.outputs = len(split.classes)
-        self._labels = torch.tensor(split.training_labels, device=device)  # [training rows]
-        self._prior = torch.tensor(prior(split), device=device).log().float()  # [classes]
+class Loss:
+    """The mean loss of outputs for some examples, which are positions among the labels."""
 
-    def loss(self, outputs: Tensor, examples: Rows) -> Tensor:
-        return nn.functional.cross_entropy(outputs + self._prior, self._labels[examples])
+    def __init__(self, objective: Objective, labels: Labels, device: torch.device) -> None:
+        self._prior = None
+        if objective.scale is None:
+            self._prior = torch.tensor(objective.prior, device=device).log()  # [classes]
+            self._labels = torch.tensor(labels, device=device)  # [training rows]
+        else:
+            scores = (labels - objective.prior[0]) / objective.scale
+            self._labels = torch.tensor(scores, device=device).float()
 
-    def values(self, outputs: Tensor) -> NDArray[np.float64]:
-        return (outputs + self._prior).double().softmax(1).cpu().numpy()
-
-
-class Regression:
-    def __init__(self, split: Split, device: torch.device) -> None:
-        self.outputs = 1
-        labels = split.training_labels
-        self._mean, self._scale = float(labels.mean()), float(labels.std()) or 1.0
-        scores = (labels - self._mean) / self._scale
-        self._labels = torch.tensor(scores, device=device).float()  # [training rows]
-
-    def loss(self, outputs: Tensor, examples: Rows) -> Tensor:
-        return nn.functional.mse_loss(outputs[:, 0], self._labels[examples])
-
-    def values(self, outputs: Tensor) -> NDArray[np.float64]:
-        return (outputs.double() * self._scale + self._mean).cpu().numpy()
-
-
-def objective_of(split: Split, device: torch.device) -> Objective:
-    return Classification(split, device) if split.classes else Regression(split, device)
+    def __call__(self, outputs: Tensor, examples: Tensor) -> Tensor:
+        if self._prior is None:
+            return nn.functional.mse_loss(outputs[:, 0].float(), self._labels[examples])
+        return nn.functional.cross_entropy(outputs.float() + self._prior, self._labels[examples])

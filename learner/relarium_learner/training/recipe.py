@@ -6,8 +6,9 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Recipe:
     learning_rate: float = 2e-3
-    category_rate: float = 2e-2
-    """The learning rate of the categories' vectors, each of which few batches hold."""
+    category_boost: float = 10
+    """The categories' vectors, each of which few batches hold, learn this many times as fast."""
+    category_dropout: float = 0.2
     weight_decay: float = 0.01
     thinned_share: float = 0.5
     """Training sees this share of a row's neighbours, so it cannot memorise the row by them."""

@@ -1,8 +1,7 @@
-"""`relarium train` and `relarium learn`."""
+"""`relarium train`."""
 
 import json
 import math
-import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,12 +12,13 @@ from relarium.client import Client
 from relarium.commands import score_lines
 from relarium.errors import RelariumError
 from relarium.records import Entry
+from relarium_learner.commands.shared import progress, seconds
+from relarium_learner.options import Options
 
 if TYPE_CHECKING:
     from relarium_learner.run import Run
 
 TRAIN_BUDGET = 120
-LEARN_BUDGET = 60
 
 
 def train(
@@ -54,11 +54,11 @@ def train(
         raise RelariumError(f"There is no folder {out.parent} for --out. Create it first.")
     if budget is None:
         budget = TRAIN_BUDGET if steps is None else math.inf
-    request = Request(dataset, task, model, seed, steps, fold, started, _seconds(budget))
+    request = Request(dataset, task, model, Options(seed), steps, fold, started, seconds(budget))
     with Client() as client:
         if submit:
             client.check_token()
-        run = run_request(client, request, _progress)
+        run = run_request(client, request, progress)
         entry = None
         try:
             if out is not None:
@@ -71,28 +71,6 @@ def train(
                 entry = submit_run(client, run)
         finally:  # The score took long to earn, so it is shown even if it could not be stored.
             print(_as_json(run, entry) if as_json else _as_text(run, entry))
-
-
-def learn(
-    watch: Annotated[
-        bool, typer.Option("--watch", help="Keep running, and take up new datasets.")
-    ] = False,
-    budget: Annotated[float, typer.Option(min=1, help="Seconds for each job.")] = LEARN_BUDGET,
-) -> None:
-    """Train and submit for every task and model that lacks a result."""
-    from relarium_learner.worker import work
-
-    work(_seconds(budget), watch, _progress)
-
-
-def _seconds(budget: float) -> float:
-    if math.isnan(budget):
-        raise RelariumError("--budget takes a number of seconds.")
-    return budget
-
-
-def _progress(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
 
 
 def _as_json(run: "Run", entry: Entry | None) -> str:

@@ -1,0 +1,34 @@
+"""The way between torch and Numba."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from relarium_learner.kernels.lanes import WIDTH
+
+Floats = NDArray[np.float32]
+Places = NDArray[np.int64]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compiled at its first call on a machine, and kept on disk."""
+    return cast(_Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+
+
+def inlined(function: _Function) -> _Function:
+    return cast(_Function, numba.njit(function, inline="always"))
+
+
+def is_native(rows: Tensor) -> bool:
+    return rows.is_cpu and rows.dtype is torch.float32 and rows.size(-1) % WIDTH == 0
+
+
+def array(values: Tensor) -> Any:
+    """Contiguous, as every kernel assumes. A contiguous tensor shares its memory."""
+    return values.detach().contiguous().numpy()

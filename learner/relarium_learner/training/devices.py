@@ -1,0 +1,41 @@
+"""Where a network runs, and where its graph is kept."""
+
+import ctypes
+import os
+import sys
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any
+
+import torch
+
+from relarium_learner.data.graph import Graph
+
+GRAPH_SHARE = 0.5
+"""A graph goes to the GPU if it takes no more than this share of the free memory."""
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # Options of glibc's `mallopt`.
+
+
+@cache
+def prepare_device() -> torch.device:
+    if "OMP_NUM_THREADS" not in os.environ:
+        # A step is many small operations. Threads gain little on them, and wait for each other
+        # at every one when the machine is busy.
+        torch.set_num_threads(1)
+    if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
+        # Or each step gives its memory back to the system, and the next faults it in again.
+        tune(_TRIM_THRESHOLD, 2**29)
+        tune(_MMAP_THRESHOLD, 2**25)
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def place(graph: Graph, device: torch.device) -> Graph:
+    """A graph that is too large stays on the host, and is sampled there."""
+    if device.type == "cuda" and graph.bytes <= GRAPH_SHARE * torch.cuda.mem_get_info()[0]:
+        return graph.to(device)
+    return graph
+
+
+def mixed_precision(device: torch.device) -> AbstractContextManager[Any]:
+    is_fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=is_fast)
