@@ -92,6 +92,7 @@ def _texts(columns: Sequence[pl.Series], codebook: Codebook) -> tuple[list[Rows]
 
 def _adjacency(joins: Joins, codebook: Codebook, moments: NDArray[np.float64] | None) -> Adjacency:
     timeline = joins.database.timeline
+    stamps: list[NDArray[Any]]
     slots, lengths, members, stamps = ([np.zeros(0, np.int32)] for _ in range(4))
     lists_before = 0
     for code in codebook.links:
@@ -120,4 +121,4 @@ def _adjacency(joins: Joins, codebook: Codebook, moments: NDArray[np.float64] | 
 def _sorted_by(numbers: Rows, rows: Rows) -> Rows:
     """A stable sort. To sort plain words is several times as fast as `argsort`."""
     words = np.sort(numbers[rows] << 32 | np.arange(len(rows)))
-    return rows[words & 0xFFFFFFFF]
+    return rows.take(words & 0xFFFFFFFF)

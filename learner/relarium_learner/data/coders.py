@@ -76,7 +76,7 @@ class Vocabulary(Frozen):
         distinct = values.drop_nulls().unique()  # Collating is slow, so each is collated once.
         codes = np.append(self._look_up(as_names(distinct, column)), np.int32(MISSING))
         places = values.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
-        return codes[places.fill_null(len(distinct)).to_numpy()]
+        return codes.take(places.fill_null(len(distinct)).to_numpy())
 
     def item_codes(self, values: pl.Series, column: Column) -> NDArray[np.int32]:
         """[rows, MOST_ITEMS], filled up with `MISSING`."""
@@ -86,6 +86,6 @@ class Vocabulary(Frozen):
 
     def _look_up(self, names: pl.Series) -> NDArray[np.int32]:
         places = names.cast(pl.Enum(self.names), strict=False).to_physical().cast(pl.Int32)
-        codes = places.fill_null(-1).to_numpy() + np.int32(RARE + 1)
+        codes: NDArray[np.int32] = places.fill_null(-1).to_numpy() + np.int32(RARE + 1)
         codes[names.is_null().to_numpy()] = MISSING
         return codes

@@ -23,11 +23,11 @@ def to_hetero_data(graph: Graph, codebook: Codebook) -> HeteroData:
     data = HeteroData()
     for table, (cells, code) in enumerate(zip(graph.tables, codebook.tables, strict=True)):
         parts = [
-            (stype.numerical, cells.numbers, code.numbers),
-            (stype.categorical, cells.categories.long(), code.categories),
+            (stype.numerical, cells.numbers, list(code.numbers)),
+            (stype.categorical, cells.categories.long(), list(code.categories)),
         ]
         features = {kind: values for kind, values, names in parts if names}
-        columns = {kind: list(names) for kind, _, names in parts if names}
+        columns = {kind: names for kind, _, names in parts if names}
         store = data[f"table{table}"]
         store.name, store.num_nodes = code.name, len(cells)
         store.tf = TensorFrame(features, columns, num_rows=len(cells))

@@ -101,7 +101,7 @@ def _dot(left: Floats, at: int, right: Floats, other: int, channels: int, heads:
 def _soften(
     powers: Floats, queries: Floats, at: int, contents: Floats, sender: int, heads: int
 ) -> Any:
-    """Fills `powers` with a query's softmax over a row's keys, before its division by the result."""
+    """Fills `powers` with a query's softmax over a row's keys, before division by the result."""
     keys, channels = contents.shape[1], queries.shape[2]
     highest = splat(-np.inf)
     for key in range(keys):

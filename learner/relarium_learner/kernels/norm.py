@@ -26,14 +26,14 @@ class _AddNorm(torch.autograd.Function):
     ) -> Tensor:
         context.save_for_backward(rows, update, scale)
         context.least, normed = least, rows.new_empty(rows.shape)
-        _forward(*map(array, (normed, rows, update, scale, shift)), least)
+        _forward(least, *map(array, (normed, rows, update, scale, shift)))
         return normed
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         rows, update, scale = context.saved_tensors
         by_row, by_weight = rows.new_empty(rows.shape), scale.new_zeros(2, len(scale))
-        _backward(*map(array, (by_row, by_weight, gradient, rows, update, scale)), context.least)
+        _backward(context.least, *map(array, (by_row, by_weight, gradient, rows, update, scale)))
         return by_row, by_row.sum_to_size(update.shape), *by_weight, None
 
 
@@ -58,7 +58,7 @@ def _centre(cell: Floats, rows: Floats, update: Floats, row: int, column: int, l
 
 @kernel
 def _forward(
-    normed: Floats, rows: Floats, update: Floats, scale: Floats, shift: Floats, least: float
+    least: float, normed: Floats, rows: Floats, update: Floats, scale: Floats, shift: Floats
 ) -> None:
     count, columns, channels = rows.shape
     cell = np.empty(channels, np.float32)
@@ -74,13 +74,13 @@ def _forward(
 
 @kernel
 def _backward(
+    least: float,
     by_row: Floats,
     by_weight: Floats,
     gradient: Floats,
     rows: Floats,
     update: Floats,
     scale: Floats,
-    least: float,
 ) -> None:
     count, columns, channels = rows.shape
     cell, share = np.empty(channels, np.float32), splat(1 / channels)
