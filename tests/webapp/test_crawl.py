@@ -52,7 +52,7 @@ def test_every_link_works_under_a_prefix(proxied, strips):
     assert PUBLIC in page and proxied.url not in page
 
 
-def test_schemathesis_meets_no_server_error(proxied, tmp_path):
+def test_schemathesis_meets_no_server_error_and_only_documented_answers(proxied, tmp_path):
     known = {"name": "shop", "table": "orders", "task": "main", "board": "shop.main"}
     (tmp_path / "known.toml").write_text(
         "[parameters]\n" + "".join(f'"path.{name}" = "{value}"\n' for name, value in known.items())
@@ -61,7 +61,8 @@ def test_schemathesis_meets_no_server_error(proxied, tmp_path):
         [
             *(sys.executable, "-m", "schemathesis.cli", "--config-file=known.toml", "run"),
             *(f"{proxied.url}/api/v1/openapi.json", f"--url={proxied.url}"),
-            *("--checks=not_a_server_error", "--phases=coverage,fuzzing", "--seed=0"),
+            "--checks=not_a_server_error,status_code_conformance,response_schema_conformance",
+            *("--phases=coverage,fuzzing", "--seed=0"),
             *("--max-examples=10", f"--header=Authorization: Bearer {proxied.token}"),
         ],
         cwd=tmp_path,

@@ -44,6 +44,15 @@ def test_the_reference_has_every_route_and_record(site):
     assert 'list of <a href="#dataset">Dataset</a>' in markup
 
 
+def test_the_document_describes_errors_and_files_as_they_are_sent(site):
+    document = site.api("openapi.json").json()
+    assert "HTTPValidationError" not in document["components"]["schemas"]
+    assert document["components"]["schemas"]["Failure"]["properties"]["detail"]["type"] == "string"
+    answers = document["paths"]["/api/v1/datasets/{name}/files/{file}"]["get"]["responses"]
+    assert "content" not in answers["200"]
+    assert answers["4XX"]["content"]["application/json"]["schema"]["$ref"].endswith("/Failure")
+
+
 def test_a_page_answers_to_its_file_name_and_a_wrong_one_gets_a_hint(site):
     assert "REST API</h1>" in httpx.get(f"{site.url}/docs/api.md").text
     answer = httpx.get(f"{site.url}/docs/hostin")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from anyio import to_thread
 from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.responses import FileResponse
 
 from relarium.records import Entry
 from relarium.standings import Board
@@ -67,7 +68,7 @@ def _views(prefix: str, locate: Callable[..., BoardVersion]) -> APIRouter:
     async def task(found: Annotated[BoardVersion, chosen]) -> Task:
         return found.task
 
-    @views.get("/folds.csv")
+    @views.get("/folds.csv", response_class=FileResponse)
     async def folds(
         request: Request, site: CurrentSite, found: Annotated[BoardVersion, chosen]
     ) -> Response:

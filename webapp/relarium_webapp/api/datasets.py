@@ -1,6 +1,7 @@
 """The catalogue's routes."""
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse
 
 from relarium.records import Dataset
 from relarium.schema import Schema
@@ -26,7 +27,7 @@ def schema(site: CurrentSite, name: str) -> Schema:
     return find_schema(site, name)
 
 
-@router.get("/{name}/files/{file}")
+@router.get("/{name}/files/{file}", response_class=FileResponse)
 def file(
     request: Request, site: CurrentSite, name: str, file: str, sha256: str | None = None
 ) -> Response:

@@ -1,6 +1,7 @@
 """The routes of one entry."""
 
 from fastapi import APIRouter, Request, Response
+from fastapi.responses import FileResponse
 
 from relarium.records import Entry
 from relarium_webapp.api.access import CurrentAuthor
@@ -17,7 +18,7 @@ def entry(request: Request, site: CurrentSite, id: int) -> Entry:
     return find_entry(site, id, str(request.base_url))[0]
 
 
-@router.get("/{id}/predictions")
+@router.get("/{id}/predictions", response_class=FileResponse)
 def predictions(request: Request, site: CurrentSite, id: int) -> Response:
     file = find_predictions(site, id)
     return send_file(request, site, file.name, file.sha256)
