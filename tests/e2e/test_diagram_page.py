@@ -149,5 +149,9 @@ def test_both_diagrams_show_without_javascript(large, browser):
         expect(picture).to_have_attribute("src", re.compile(ending))
         heights.append(picture.bounding_box()["height"])
     expect(page.get_by_role("button", name="Zoom in")).to_have_count(0)
+    page.set_viewport_size({"width": 900, "height": 800})
+    assert page.locator(".stage").evaluate("stage => stage.scrollWidth <= stage.clientWidth")
+    picture.click()
+    expect(page).to_have_url(re.compile(r"\.svg\?columns=keys$"))
     page.close()
     assert heights[0] > heights[1] > 500

@@ -27,3 +27,9 @@ def test_a_snippet_is_chosen_by_keyboard_and_copied(page, site, look):
     shown.get_by_text("Copied").wait_for()
     assert page.evaluate("navigator.clipboard.readText()").startswith("mariadb -h")
     assert_usable(page)
+
+
+@pytest.mark.parametrize("path", ["/", "/about", "/contribute", "/dataset/shop/task/main"])
+def test_every_snippet_can_be_copied(page, site, path):
+    page.goto(site.url + path)
+    assert page.get_by_role("button", name="Copy").count() == page.locator(".snippet").count() > 0

@@ -91,3 +91,9 @@ def test_a_thumbnail_has_each_table_and_no_text(site):
     assert svg.get("viewBox") == "0 0 320 180"
     assert len(svg.findall("{*}g/{*}g")) == site.api("datasets/shop").json()["table_count"]
     assert svg.find(".//{*}text") is None
+
+
+def test_tables_are_listed_by_name_whatever_its_case(site):
+    site.add("cased", "CREATE TABLE Zoo (id int); CREATE TABLE ant (id int);")
+    for path in ("/dataset/cased", "/dataset/cased/query"):
+        assert re.findall(r'/table/(\w+)"', page(site, path)) == ["ant", "Zoo"]

@@ -1,9 +1,9 @@
 // Gives each snippet a button that copies it.
-for (const snippet of document.querySelectorAll(".snippet:not(:has(.copy))")) {
+for (const snippet of document.querySelectorAll(".snippet")) {
   const code = snippet.querySelector("code");
   const button = Object.assign(document.createElement("button"), {
     type: "button",
-    className: "copy",
+    className: "copy quiet",
     textContent: "Copy",
     ariaLive: "polite",
   });
