@@ -22,6 +22,7 @@ def chosen_files(copy: Copy, tables: Sequence[str], *, sql: bool, sqlite: bool) 
 
 
 def save_files(copy: Copy, names: Sequence[str], folder: Path) -> None:
+    _refuse_file(folder)
     for name in names:
         if Path(name).name != name:
             raise RelariumError(f"The site names a file {name!r}, which is no plain file name.")
@@ -48,6 +49,7 @@ def save_task(copy: Copy, task: Task, folder: Path) -> None:
 @contextmanager
 def new_folder(folder: Path) -> Iterator[Path]:
     """Filled once all is written. Files left in an old one could show what a task now hides."""
+    _refuse_file(folder)
     if folder.exists() and any(folder.iterdir()):
         raise RelariumError(f"{folder} is not empty. Remove it, or name another folder.")
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -57,3 +59,8 @@ def new_folder(folder: Path) -> Iterator[Path]:
         folder.mkdir(exist_ok=True)
         for path in list(draft.iterdir()):
             path.replace(folder / path.name)
+
+
+def _refuse_file(folder: Path) -> None:
+    if folder.is_file():
+        raise RelariumError(f"{folder} is a file. Name a folder.")

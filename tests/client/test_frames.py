@@ -123,6 +123,8 @@ def test_the_command_writes_files_inside_its_folder(site, client, awkward, tmp_p
     assert (out / "shop.sqlite").read_bytes().startswith(b"SQLite")
     assert (out / "shop.sql.gz").read_bytes() == site.api("datasets/shop/files/shop.sql.gz").content
     assert "is not empty" in site.refusal("download", "shop", "--task", "main", "--out", out)
+    for choice in ("--sql", "--relbench"):
+        assert "is a file" in site.refusal("download", "shop", choice, "--out", out / "shop.sqlite")
 
 
 def test_the_command_writes_a_tasks_masked_files(site, client, awkward, tmp_path):
