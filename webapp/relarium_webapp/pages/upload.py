@@ -1,4 +1,4 @@
-"""Takes the upload form of a task's section."""
+"""Takes the upload form of a task's page."""
 
 from anyio import to_thread
 from fastapi import APIRouter, Request, Response
