@@ -21,6 +21,7 @@ from relarium.schema import Schema
 from relarium.settings import Settings
 from relarium.sql.read import read_table
 from relarium.sql.reflect import reflect
+from relarium.sql.sqlite.files import is_sqlite_file
 from relarium.stack.provision import operating
 from relarium_migration.dump.compression import plain_name
 from relarium_migration.inference import infer_keys
@@ -30,7 +31,7 @@ from relarium_migration.source import Source, Workshop
 from relarium_migration.sources.dumps import Dump
 from relarium_migration.sources.shelf import name_of
 from relarium_migration.staging import staging_area
-from relarium_migration.tabular.sqlite import Sqlite, is_sqlite_file
+from relarium_migration.tabular.sqlite import Sqlite
 
 KINDS = ("foreign_keys", "composite_foreign_keys", "primary_keys")
 

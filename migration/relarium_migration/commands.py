@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from relarium.declaring import TaskEntry
 from relarium.errors import RelariumError
 from relarium.home import shipped
 from relarium.records import About
@@ -20,7 +21,7 @@ from relarium_migration.history import META
 from relarium_migration.manifest import STARTER, read_manifest
 from relarium_migration.pipeline import Publisher
 from relarium_migration.planning import check_names, file_jobs, upstream_jobs
-from relarium_migration.schema_file import SchemaFile, TaskEntry, read_schema_file
+from relarium_migration.schema_file import SchemaFile, read_schema_file
 from relarium_migration.sources.located import Located
 from relarium_migration.sources.shelf import name_of, open_shelf
 

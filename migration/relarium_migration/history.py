@@ -9,12 +9,12 @@ from typing import Any
 from pymysql.cursors import DictCursor
 from sqlalchemy import URL
 
+from relarium.declaring import TaskEntry
 from relarium.frozen import Frozen
 from relarium.records import About, Dataset, HistoricScore, History, Reference
 from relarium.sql.connect import connect, quote
 from relarium.task import TaskKind
 from relarium_migration.declaration import Declaration
-from relarium_migration.schema_file import TaskEntry
 from relarium_migration.staging import STAGING, base_tables
 
 META = "meta"

@@ -1,10 +1,11 @@
 """Lays keys over a reflected schema. A dump's own tables are never altered for them."""
 
+from relarium.declaring import resolve_key, spell_key
 from relarium.errors import RelariumError
-from relarium.schema import ForeignKey, Schema, Table
+from relarium.schema import Schema, Table
 from relarium.sql.connect import connect, query, quote, quote_list
 from relarium_migration.notes import Notes
-from relarium_migration.schema_file import KeyEntry, SchemaFile, TableEntry
+from relarium_migration.schema_file import SchemaFile, TableEntry
 from relarium_migration.source import Workshop
 
 
@@ -24,7 +25,7 @@ def with_keys(schema: Schema, keys: SchemaFile) -> Schema:
     def with_foreign_keys(table: Table, entry: TableEntry) -> Table:
         if entry.foreign_keys is None:
             return table
-        resolved = {_resolve(keyed, table, key) for key in entry.foreign_keys}
+        resolved = {resolve_key(keyed, table, key) for key in entry.foreign_keys}
         return table.model_copy(update={"foreign_keys": tuple(sorted(resolved, key=repr))})
 
     keyed = Schema(tables=tuple(with_primary_key(t, keys.table(t.name)) for t in schema.tables))
@@ -43,7 +44,7 @@ def check_against_dump(workshop: Workshop, schema: Schema) -> None:
             if key := entry.primary_key:
                 sql = f"SELECT COUNT(DISTINCT {quote_list(key)}) FROM {quote(name)}"
                 if query(session, sql)[0][0] != table.rows:
-                    place = _spell(name, key)
+                    place = spell_key(name, key)
                     raise RelariumError(f"{place} has repeats or NULLs, so it is no primary key.")
 
 
@@ -52,7 +53,9 @@ def note_lost_keys(earlier: Schema, schema: Schema, notes: Notes) -> None:
     for table in earlier.tables:
         for key in table.foreign_keys:
             if table.name in schema.table_names and (table.name, key.columns) not in kept:
-                notes.add("Foreign keys that the last version had", _spell(table.name, key.columns))
+                notes.add(
+                    "Foreign keys that the last version had", spell_key(table.name, key.columns)
+                )
 
 
 def known_keys(schema: Schema, extras: SchemaFile) -> SchemaFile:
@@ -70,35 +73,16 @@ def mark_inferred(schema: Schema, inferred: SchemaFile, notes: Notes) -> Schema:
     def marked(table: Table, entry: TableEntry) -> Table:
         is_inferred = bool(table.primary_key) and table.primary_key == entry.primary_key
         if is_inferred:
-            notes.add("Inferred primary keys", _spell(table.name, table.primary_key))
+            notes.add("Inferred primary keys", spell_key(table.name, table.primary_key))
         proposed = {(key.columns, key.parent) for key in entry.foreign_keys or ()}
         keys = []
         for key in table.foreign_keys:
             keys.append(key.model_copy(update={"inferred": (key.columns, key.parent) in proposed}))
             if keys[-1].inferred:
-                ends = _spell(table.name, key.columns), _spell(key.parent, key.parent_columns)
+                ends = spell_key(table.name, key.columns), spell_key(key.parent, key.parent_columns)
                 notes.add("Inferred foreign keys", " → ".join(ends))
         update = {"primary_key_inferred": is_inferred, "foreign_keys": tuple(keys)}
         return table.model_copy(update=update)
 
     tables = tuple(marked(table, inferred.table(table.name)) for table in schema.tables)
     return schema.model_copy(update={"tables": tables})
-
-
-def _spell(table: str, columns: tuple[str, ...]) -> str:
-    return f"{table}.{columns[0]}" if len(columns) == 1 else f"{table}({', '.join(columns)})"
-
-
-def _resolve(schema: Schema, table: Table, key: KeyEntry) -> ForeignKey:
-    parent = schema.table(key.parent)
-    theirs = key.parent_columns or parent.primary_key
-    if len(theirs) != len(key.columns):
-        raise RelariumError(
-            f"the key {_spell(table.name, key.columns)} does not match the columns of "
-            f"{parent.name} one to one. Give its parent_columns in the schema file."
-        )
-    return ForeignKey(
-        columns=tuple(table.column(name).name for name in key.columns),
-        parent=parent.name,
-        parent_columns=tuple(parent.column(name).name for name in theirs),
-    )

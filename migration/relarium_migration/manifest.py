@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from relarium.declaring import TaskEntry
 from relarium.errors import RelariumError, unknown
 from relarium.records import About
 from relarium.task import TaskKind
 from relarium_migration.declaration import Declaration, check_name
-from relarium_migration.schema_file import SchemaFile, TaskEntry, read_schema_file
+from relarium_migration.schema_file import SchemaFile, read_schema_file
 
 COLUMNS = (
     "name", "title", "source", "sha256", "domain", "synthetic", "description", "licence", "credit",

@@ -11,6 +11,7 @@ from sqlalchemy import Select, select
 
 from relarium.catalogue import tables
 from relarium.catalogue.accounts import admin_url
+from relarium.declaring import TaskEntry, define_task
 from relarium.errors import RelariumError, unknown
 from relarium.files import FileStore, emptied
 from relarium.locks import lock_file, locked, try_lock
@@ -32,11 +33,11 @@ from relarium_migration.notes import Notes
 from relarium_migration.preparation import prepare, with_tasks
 from relarium_migration.progress import progress_of
 from relarium_migration.publication import complete_intents, publish, withdraw
-from relarium_migration.schema_file import SchemaFile, TaskEntry
+from relarium_migration.schema_file import SchemaFile
 from relarium_migration.source import Source, Workshop
 from relarium_migration.staging import base_tables, clear_staging, staging_area
 from relarium_migration.survey.parquet_download import table_frames
-from relarium_migration.tasks import TaskBinder, define_task, entry_of, merged, task_order
+from relarium_migration.tasks import TaskBinder, entry_of, merged, task_order
 
 _DATASETS = tables.datasets.c
 

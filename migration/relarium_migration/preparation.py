@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from relarium.declaring import TaskEntry
 from relarium.diagrams import Detail
 from relarium.errors import RelariumError
 from relarium.files import FileStore, emptied
@@ -22,7 +23,7 @@ from relarium_migration.keys import (
     note_lost_keys,
     with_keys,
 )
-from relarium_migration.schema_file import SchemaFile, TableEntry, TaskEntry
+from relarium_migration.schema_file import SchemaFile, TableEntry
 from relarium_migration.source import Source, Workshop
 from relarium_migration.survey import staged_frames, survey, with_row_counts
 from relarium_migration.survey.parquet_download import table_frames

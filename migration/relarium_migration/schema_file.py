@@ -5,11 +5,10 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 
+from relarium.declaring import KeyEntry, Strict, TaskEntry, first_fault
 from relarium.errors import RelariumError
-from relarium.frozen import Frozen
-from relarium.task import TaskKind
 
 SCHEMA_FILE = "schema.toml"
 NAME_PATTERN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
@@ -30,18 +29,7 @@ def _sql_type(text: str) -> str:
     return text
 
 
-class _Strict(Frozen):
-    model_config = ConfigDict(extra="forbid")
-
-
-class KeyEntry(_Strict):
-    columns: tuple[str, ...] = Field(min_length=1)
-    parent: str
-    parent_columns: tuple[str, ...] = ()
-    """By default the parent's primary key."""
-
-
-class TableEntry(_Strict):
+class TableEntry(Strict):
     """A key that is not given is inferred. An empty list says that there is none."""
 
     primary_key: tuple[str, ...] | None = None
@@ -64,17 +52,7 @@ class TableEntry(_Strict):
     """Cells that are NULL even among text."""
 
 
-class TaskEntry(_Strict):
-    target: str
-    kind: TaskKind | None = None
-    exclude: tuple[str, ...] = ()
-    group: str | None = None
-    """A column of the target's table. Rows that share its value share a fold."""
-    time: str | None = None
-    """A column of the target's table. The rows are split by it, and the latest are tested."""
-
-
-class SchemaFile(_Strict):
+class SchemaFile(Strict):
     tables: dict[str, TableEntry] = {}
     tasks: dict[Annotated[str, Field(pattern=f"^{NAME_PATTERN}$")], TaskEntry] = {}
 
@@ -90,7 +68,4 @@ def read_schema_file(path: Path) -> SchemaFile:
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
         raise RelariumError(f"{path} is not valid TOML in UTF-8: {error}.") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        cause = first["msg"].removeprefix("Value error, ")
-        raise RelariumError(f"{path}, at {place}: {cause}.") from None
+        raise RelariumError(f"{path}, {first_fault(error)}.") from None

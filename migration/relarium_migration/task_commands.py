@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
+from relarium.declaring import TaskEntry
 from relarium.errors import RelariumError, first_few
 from relarium.task import Split, Task, TaskKind
 from relarium_migration.commands import open_publisher
-from relarium_migration.schema_file import NAME_PATTERN, TaskEntry
+from relarium_migration.schema_file import NAME_PATTERN
 from relarium_migration.tasks import entry_of
 
 task = typer.Typer(add_completion=False, help="Add, list and remove the tasks of a dataset.")

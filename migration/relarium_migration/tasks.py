@@ -3,30 +3,26 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 from sqlalchemy import URL
 
-from relarium.audit import audit
+from relarium.audit.binding import bind_audited, present_values
+from relarium.declaring import TaskEntry, define_task
 from relarium.errors import RelariumError
 from relarium.files import FileStore
-from relarium.folds import bind_task, folds_csv, needed_columns, task_kind
+from relarium.folds import folds_csv
 from relarium.schema import Schema
 from relarium.sql.connect import DatabaseError
 from relarium.sql.read import read_table
 from relarium.task import (
-    Split,
     Task,
     TaskDefinition,
-    TaskKind,
-    find_hidden,
-    find_target,
 )
 from relarium_migration.cataloguing import TaskFiles
 from relarium_migration.declaration import Declaration
 from relarium_migration.notes import Notes
-from relarium_migration.schema_file import TaskEntry
-from relarium_migration.timeline import choose_times
 
 TEMPORAL = "temporal"
 FEWEST_TIMES = 20
@@ -42,26 +38,6 @@ def entry_of(task: Task) -> TaskEntry:
         exclude=tuple(str(place) for place in task.hidden if place not in automatic),
         group=task.group,
         time=task.times.get(task.target.table),
-    )
-
-
-def define_task(schema: Schema, name: str, entry: TaskEntry) -> TaskDefinition:
-    target = find_target(schema, spelled(schema, entry.target))
-
-    def own_column(text: str) -> str:
-        place = f"{target.table}.{text.removeprefix(f'{target.table}.')}"
-        return find_target(schema, spelled(schema, place)).column
-
-    if entry.group and entry.time:
-        raise RelariumError("A task is split by a group or by time, and not by both.")
-    return TaskDefinition(
-        name=name,
-        target=target,
-        kind=entry.kind,
-        hidden=tuple(find_hidden(schema, spelled(schema, text)) for text in entry.exclude),
-        split=Split.TEMPORAL if entry.time else Split.GROUPED if entry.group else Split.RANDOM,
-        group=own_column(entry.group) if entry.group else None,
-        times={target.table: own_column(entry.time)} if entry.time else {},
     )
 
 
@@ -130,34 +106,19 @@ class TaskBinder:
         return bound
 
     def bind(self, definition: TaskDefinition) -> TaskFiles:
-        schema, target = self.schema, definition.target
-        table = schema.table(target.table)
-        kind = task_kind(
-            definition, table.column(target.column), self._values(definition, target.column)
+        read = partial(read_table, self.url)
+        task, answers = bind_audited(
+            self.dataset, definition, self.schema, self.frames, read, self.data_hash
         )
-        findings = audit(schema, target, kind is TaskKind.CLASSIFICATION, self.frames)
-        hidden = [*definition.hidden, *(place for finding in findings for place in finding.hides)]
-        audited = {"hidden": tuple(dict.fromkeys(hidden)), "findings": findings}
-        definition = definition.model_copy(update=audited)
-        rows = read_table(self.url, table, needed_columns(schema, definition))
-        if definition.split is Split.TEMPORAL:
-            times = choose_times(schema, definition, definition.times[table.name], self.frames)
-            definition = definition.model_copy(update={"times": times})
-        task, answers = bind_task(self.dataset, definition, schema, rows, self.data_hash)
         with self.store.draft() as path:
             answers.write_parquet(path)
             stored = self.store.keep("answers.parquet", path)
         return TaskFiles(task, self.store.put("folds.csv", folds_csv(task, answers)), stored)
 
-    def _values(self, definition: TaskDefinition, column: str) -> pl.Series:
-        """Of a column of the target's table, without its NULLs."""
-        table = self.schema.table(definition.target.table)
-        values = pl.nth(table.column_names.index(column)).drop_nulls().alias("values")
-        return self.frames[table.name].select(values).collect().to_series()
-
     def _require_history(self, definition: TaskDefinition) -> None:
         time = definition.times[definition.target.table]
-        if (distinct := self._values(definition, time).n_unique()) < FEWEST_TIMES:
+        table = self.schema.table(definition.target.table)
+        if (distinct := present_values(self.frames, table, time).n_unique()) < FEWEST_TIMES:
             raise RelariumError(f"{time} has only {distinct} distinct values")
 
 
@@ -175,13 +136,3 @@ def _fitting(task: str, declaration: Declaration, notes: Notes) -> Iterator[None
         if _is_asked(task, declaration) or isinstance(error, DatabaseError):
             raise
         notes.add("Tasks left out", f"{task} ({str(error).rstrip('.')})")
-
-
-def spelled(schema: Schema, text: str) -> str:
-    """Copies of one database differ in the case of their names, by the system they came from."""
-    places = [
-        *schema.table_names,
-        *(f"{table.name}.{column}" for table in schema.tables for column in table.column_names),
-    ]
-    matches = [place for place in places if place.lower() == text.lower()]
-    return matches[0] if len(matches) == 1 else text

@@ -1,1 +1,1 @@
-"""Reading a live MariaDB database."""
+"""Reading a live database: MariaDB and MySQL, PostgreSQL, or SQLite."""

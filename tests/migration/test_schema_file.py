@@ -2,8 +2,9 @@ import re
 
 import pytest
 
+from relarium.declaring import KeyEntry, TaskEntry
 from relarium.errors import RelariumError
-from relarium_migration.schema_file import KeyEntry, TableEntry, TaskEntry, read_schema_file
+from relarium_migration.schema_file import TableEntry, read_schema_file
 from tests.stack import ROOT
 
 MANUAL = (ROOT / "docs" / "files.md").read_text("utf-8")

@@ -2,8 +2,44 @@
 
 import math
 import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from relarium.errors import RelariumError
+from relarium.task import TaskKind
+
+_OWN = "A database of your own"
+DB_HELP = "mysql://…, postgresql://… or a SQLite file. It is only read."
+
+# One for each field of `sources.Origin`.
+Dataset = Annotated[str | None, typer.Argument(help="A dataset of the site.")]
+TaskName = Annotated[str, typer.Option(help="One of the dataset's tasks.")]
+Db = Annotated[str | None, typer.Option(metavar="URL", help=DB_HELP, rich_help_panel=_OWN)]
+Target = Annotated[
+    str | None,
+    typer.Option(metavar="TABLE.COLUMN", help="The column to predict.", rich_help_panel=_OWN),
+]
+Time = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="Split by it, and test the latest.", rich_help_panel=_OWN),
+]
+Group = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="Its equal values share a fold.", rich_help_panel=_OWN),
+]
+Kind = Annotated[
+    TaskKind | None,
+    typer.Option(help="By default, the target's values decide.", rich_help_panel=_OWN),
+]
+Exclude = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TABLE[.COLUMN]", help="Hide this. May repeat.", rich_help_panel=_OWN),
+]
+SchemaPath = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="What `relarium schema` wrote, edited.")
+]
 
 
 def seconds(budget: float) -> float:
@@ -14,3 +50,13 @@ def seconds(budget: float) -> float:
 
 def progress(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
+
+
+def check_out(out: Path, db: str | None) -> None:
+    """Before the work, so that none is wasted."""
+    from relarium.sql.live import sqlite_path
+
+    if not out.absolute().parent.is_dir():
+        raise RelariumError(f"There is no folder {out.parent} for --out. Create it first.")
+    if db and (path := sqlite_path(db)) and path.resolve() == out.resolve():
+        raise RelariumError(f"--out would overwrite the database {path}. Name another file.")

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
+from relarium.declaring import KeyEntry
 from relarium_migration.inference.composite import Key, composite_references
 from relarium_migration.inference.foreign import single_references
 from relarium_migration.inference.primary import candidate_key, primary_key
 from relarium_migration.inference.profile import Column, Table, profile_table
-from relarium_migration.schema_file import KeyEntry, SchemaFile, TableEntry
+from relarium_migration.schema_file import SchemaFile, TableEntry
 
 
 def infer_keys(frames: Mapping[str, pl.LazyFrame], declared: SchemaFile) -> SchemaFile:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from relarium.errors import RelariumError, first_few
 from relarium.locks import is_locked, locked
+from relarium.sql.sqlite.files import is_sqlite_file
 from relarium_migration.dump.compression import plain_name
 from relarium_migration.dump.division import Part, divide
 from relarium_migration.progress import progress_of
@@ -21,7 +22,7 @@ from relarium_migration.sources.archives import is_archive, unpack
 from relarium_migration.sources.download import download
 from relarium_migration.sources.dumps import Dump, DumpPart, open_dump
 from relarium_migration.tabular.folder import Folder, is_table_file
-from relarium_migration.tabular.sqlite import Sqlite, is_sqlite_file
+from relarium_migration.tabular.sqlite import Sqlite
 
 _DATABASES = (".sql", ".sqlite", ".sqlite3", ".db")
 

@@ -7,10 +7,11 @@ import polars as pl
 import pyarrow.parquet as pq
 import tomli_w
 
+from relarium.declaring import KeyEntry
 from relarium.file_names import file_names
 from relarium.schema import Column, Kind, Schema, Table
 from relarium_migration.notes import Notes
-from relarium_migration.schema_file import KeyEntry, SchemaFile, TableEntry
+from relarium_migration.schema_file import SchemaFile, TableEntry
 
 
 def table_frames(schema: Schema, locate: Callable[[str], Path]) -> dict[str, pl.LazyFrame]:

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import pymysql
 
+from relarium.declaring import KEYS_LEFT_OUT
 from relarium.errors import RelariumError
 from relarium.sql.connect import Session, query, quote, quote_list
 from relarium_migration.notes import Notes
-from relarium_migration.tabular.links import KEYS_LEFT_OUT, Link
+from relarium_migration.tabular.links import Link
 from relarium_migration.tabular.types import COLLATION, Shape
 
 _TOO_LONG = "its values are too long for an index"

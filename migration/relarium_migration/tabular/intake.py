@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from relarium.declaring import KeyEntry
 from relarium.errors import RelariumError, unknown
 from relarium_migration.inference import infer_keys
 from relarium_migration.notes import Notes
-from relarium_migration.schema_file import KeyEntry, SchemaFile, TableEntry
+from relarium_migration.schema_file import SchemaFile, TableEntry
 from relarium_migration.source import Workshop
 from relarium_migration.tabular.frames import Frames, named
 from relarium_migration.tabular.load import load_tables

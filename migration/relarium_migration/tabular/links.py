@@ -8,8 +8,6 @@ from relarium_migration.schema_file import SchemaFile
 Place = tuple[str, str]
 """A table and one of its columns."""
 
-KEYS_LEFT_OUT = "Keys left out"
-
 
 @dataclass(frozen=True)
 class Link:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
+from relarium.declaring import KEYS_LEFT_OUT
 from relarium_migration.dump.lanes import loading_session
 from relarium_migration.dump.restore import restore_statements
 from relarium_migration.dump.statements import Statement
@@ -14,7 +15,7 @@ from relarium_migration.sqltext import insert_statements
 from relarium_migration.tabular.agreement import agreed
 from relarium_migration.tabular.definitions import add_foreign_keys, create_table
 from relarium_migration.tabular.frames import Frames, column, measured
-from relarium_migration.tabular.links import KEYS_LEFT_OUT, links_of, tied_columns
+from relarium_migration.tabular.links import links_of, tied_columns
 from relarium_migration.tabular.storable import storable
 from relarium_migration.tabular.types import Shape, shapes
 

@@ -1,6 +1,5 @@
 """A SQLite file."""
 
-import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,26 +8,15 @@ from pathlib import Path
 import polars as pl
 
 from relarium.errors import RelariumError
-from relarium.sql.connect import quote
-from relarium_migration.notes import Notes
+from relarium.sql.sqlite.declared import Columns, list_tables
+from relarium.sql.sqlite.files import open_snapshot, sqlite_files
+from relarium.sql.sqlite.storage import base_type
 from relarium_migration.schema_file import SchemaFile
 from relarium_migration.source import Workshop, file_sha256
 from relarium_migration.tabular.intake import take_in
 from relarium_migration.tabular.links import links_of, tied_columns
-from relarium_migration.tabular.sqlite_keys import Columns, read_keys
-from relarium_migration.tabular.sqlite_values import base_type, conforming, read_rows
-
-_MAGIC = b"SQLite format 3\0"
-_WAL_MARK = b"\2\2"
-
-
-def is_sqlite_file(path: Path) -> bool:
-    return path.is_file() and _header(path).startswith(_MAGIC)
-
-
-def _header(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(20)
+from relarium_migration.tabular.sqlite_keys import read_keys
+from relarium_migration.tabular.sqlite_values import conforming, read_rows
 
 
 @dataclass(frozen=True)
@@ -36,13 +24,13 @@ class Sqlite:
     path: Path
 
     def digest(self) -> str:
-        return "".join(map(file_sha256, self._files()))
+        return "".join(map(file_sha256, sqlite_files(self.path)))
 
     def load(self, workshop: Workshop) -> SchemaFile:
         frames, place = {}, self.path.name
         try:
-            with closing(self._open(workshop.folder)) as database:
-                tables = _tables(database, workshop.notes)
+            with closing(open_snapshot(self.path, workshop.folder)) as database:
+                tables = list_tables(database, workshop.notes.add)
                 keys = read_keys(database, tables, workshop.notes)
                 for table, declared in tables.items():
                     place = f"{self.path.name}, table {table}"
@@ -52,64 +40,6 @@ class Sqlite:
                 f"{place}: {error}. Check the file with SQLite's PRAGMA integrity_check."
             ) from None
         return take_in(workshop, *_as_declared(frames, tables, keys, workshop))
-
-    def _files(self) -> list[Path]:
-        """The file, and the log beside it that holds its latest changes."""
-        path = self.path.resolve()
-        logs = (path.with_name(path.name + ending) for ending in ("-wal", "-journal"))
-        return [path, *(log for log in logs if log.exists() and log.stat().st_size)]
-
-    def _open(self, scratch: Path) -> sqlite3.Connection:
-        path, *logs = self._files()
-        # Even a reader of a WAL database would leave files beside it.
-        is_at_rest = not logs and _header(path).endswith(_WAL_MARK)
-        try:
-            return _snapshot(path, "immutable=1" if is_at_rest else "mode=ro")
-        except sqlite3.OperationalError:
-            if not logs:
-                raise
-        # Replaying a log takes writing, which is done to a copy.
-        for file in (path, *logs):
-            shutil.copyfile(file, scratch / file.name)
-        return _snapshot(scratch / path.name, "mode=rw")
-
-
-def _snapshot(path: Path, mode: str) -> sqlite3.Connection:
-    database = sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)
-    try:
-        database.execute("BEGIN")
-        database.execute("SELECT COUNT(*) FROM sqlite_master").fetchone()
-    except sqlite3.Error:
-        database.close()
-        raise
-    return database
-
-
-def _tables(database: sqlite3.Connection, notes: Notes) -> Columns:
-    listed = database.execute(
-        "SELECT name, type FROM pragma_table_list WHERE name NOT LIKE 'sqlite!_%' ESCAPE '!'"
-        " UNION ALL SELECT name, type FROM sqlite_master WHERE type = 'trigger' ORDER BY name"
-    ).fetchall()
-    tables = {}
-    for name, kind in listed:
-        if kind in ("view", "trigger"):
-            notes.add(f"{kind.title()}s left out, since they are in SQLite's dialect", name)
-        elif kind == "shadow":
-            notes.add("Inner tables of virtual tables left out", name)
-        elif kind == "table" or _is_readable(database, name, notes):
-            columns = "SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden != 1"
-            tables[name] = dict(database.execute(columns, [name]))
-    return tables
-
-
-def _is_readable(database: sqlite3.Connection, virtual: str, notes: Notes) -> bool:
-    try:
-        database.execute(f"SELECT * FROM {quote(virtual)} LIMIT 1").fetchall()
-    except sqlite3.OperationalError as error:
-        notes.add("Virtual tables left out", f"{virtual} ({error})")
-        return False
-    notes.add("Virtual tables stored as plain ones", virtual)
-    return True
 
 
 def _as_declared(

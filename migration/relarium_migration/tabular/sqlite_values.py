@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from relarium.sql.connect import quote, quote_list
+from relarium.sql.sqlite.storage import base_type, common_type, storage_class
 from relarium_migration.source import Workshop
 from relarium_migration.tabular.frames import column, holds, measured
 from relarium_migration.tabular.spool import batched, spool
@@ -29,10 +30,10 @@ def read_rows(
 ) -> pl.LazyFrame:
     """The values decide each column's type; where there are none, its `declared` type does."""
     names = list(declared)
-    surveyed = ", ".join(f"group_concat(DISTINCT {_storage(quote(name))})" for name in names)
+    surveyed = ", ".join(f"group_concat(DISTINCT {storage_class(quote(name))})" for name in names)
     found = database.execute(f"SELECT {surveyed} FROM {quote(table)}").fetchone()
     storages = [set((text or "").split(",")) - {"", "null"} for text in found]
-    dtypes = list(map(_dtype, storages, declared.values()))
+    dtypes = list(map(common_type, storages, declared.values()))
     raw = pl.Schema({str(at): pl.Binary if d == pl.String else d for at, d in enumerate(dtypes)})
     invalid: set[int] = set()
 
@@ -61,29 +62,6 @@ def read_rows(
     return rows.select(pl.nth(at).cast(dtypes[at]).alias(name) for at, name in enumerate(names))
 
 
-def _storage(name: str) -> str:
-    """A value's storage class, or `long` for an integer that a double may not hold."""
-    is_long = f"typeof({name}) = 'integer' AND {name} NOT BETWEEN {-(2**53)} AND {2**53}"
-    return f"CASE WHEN {is_long} THEN 'long' ELSE typeof({name}) END"
-
-
-def _dtype(storages: set[str], declared: str) -> pl.DataType:
-    storages = storages or {_affinity(declared.lower())}
-    if storages <= {"integer", "long"}:
-        return pl.Int64()
-    if storages <= {"integer", "real"}:
-        return pl.Float64()
-    return pl.Binary() if "blob" in storages else pl.String()
-
-
-def _affinity(declared: str) -> str:
-    if "int" in declared or "bool" in declared:
-        return "integer"
-    if re.search("real|floa|doub|numeric|decimal", declared):
-        return "real"
-    return "blob" if "blob" in declared else "text"
-
-
 def _series(values: Sequence[Any], dtype: pl.DataType, storages: set[str]) -> pl.Series:
     if dtype == pl.Binary and storages - {"text", "blob"}:
         values = [repr(v).encode() if isinstance(v, int | float) else v for v in values]
@@ -96,13 +74,6 @@ def _is_text(values: pl.Series) -> bool:
     except pl.exceptions.PolarsError:
         return False
     return True
-
-
-def base_type(declared: str) -> str:
-    name = declared.partition("(")[0].strip().lower()
-    return {"timestamp": "datetime", "decimal_text": "decimal", "numeric": "decimal"}.get(
-        name, name
-    )
 
 
 def conforming(rows: pl.LazyFrame, name: str, declared: str) -> pl.Expr | str | None:
