@@ -1,7 +1,9 @@
+import asyncio
 import csv
 import io
 import json
 import re
+from dataclasses import replace
 from statistics import stdev
 from xml.etree import ElementTree
 
@@ -10,7 +12,9 @@ import pytest
 from sqlalchemy import event
 
 from relarium_webapp.boards import find_board
+from relarium_webapp.memory import Memory
 from relarium_webapp.pages import rankings
+from relarium_webapp.ranking import leaderboard
 from relarium_webapp.ranking.leaderboard import read_leaderboard
 from relarium_webapp.site import Site
 from tests.webapp.desk import Desk, bearer, refusal
@@ -167,3 +171,42 @@ def test_a_later_page_is_still_tested_against_the_leader(league, worker):
     whole = rankings.read_sheet(worker, board).board.standings
     later = rankings.read_sheet(worker, board, 2, rows=2).board.standings
     assert [(r.rank, r.p_value) for r in later] == [(r.rank, r.p_value) for r in whole[2:]]
+
+
+@pytest.mark.parametrize("batch", [1, 2, 16])
+def test_kept_batches_sum_to_what_a_new_worker_reads(site, league, worker, monkeypatch, batch):
+    def read(one):
+        async def refresh():
+            await one.revisions.refresh()
+            one.revisions.close()
+
+        asyncio.run(refresh())
+        return read_leaderboard(one)
+
+    def afresh():
+        with monkeypatch.context() as patch:
+            patch.setattr(leaderboard, "BATCH", 1_000)
+            return read(replace(worker, memory=Memory()))
+
+    monkeypatch.setattr(leaderboard, "BATCH", batch)
+    before = read(worker)
+    # Its name sorts first, so every other board moves within the batches.
+    desk = Desk(site, f"a_batch_{batch}").publish()
+    published = read(worker)
+    assert before != published == afresh()
+    send(desk, "batched", 3)
+    assert published != read(worker) == afresh()
+    site.run("remove", desk.name, "--yes")
+    assert read(worker) == before
+
+
+def test_an_entry_shows_its_settings_and_folds_as_tables(site, desk):
+    folds = [{"fold": 0, "steps": 70}, {"fold": 1, "steps": 90}]
+    told = {"settings": json.dumps({"budget": 60}), "details": json.dumps({"folds": folds})}
+    entry = desk.submit(desk.predictions(), model="tabled", **told).json()
+    text = words(page(site, f"/entry/{entry['id']}").replace("><", "> <"))
+    assert "Settings Name Value budget 60 Details: folds fold steps 0 70 1 90" in text
+
+
+def test_a_board_links_to_its_task(site, league):
+    assert 'href="/dataset/league/task/main"' in page(site, "/board/league.main")

@@ -2,15 +2,19 @@ import csv
 import io
 from datetime import datetime
 from itertools import count
+from statistics import stdev
 
 import numpy as np
 import pytest
 
+from relarium.metrics import block_losses, resampled_scores
 from relarium.standings import Contest
 from relarium_webapp.exports import Format, export_leaderboard, latex_text, spreadsheet_text
+from relarium_webapp.pages.plots import heat_cells
 from relarium_webapp.ranking.leaderboard import leaderboard as combine
 from relarium_webapp.ranking.leaderboard import points, tally
-from relarium_webapp.ranking.tries import Order, Try, gather, mean_of, rank_series
+from relarium_webapp.ranking.told import ABSENT, tabulate
+from relarium_webapp.ranking.tries import Order, Try, gather, mean_of, rank_series, spread_of
 from relarium_webapp.ranking.uncertainty import Uncertainty, assess
 
 NOW = datetime(2024, 1, 1)
@@ -122,3 +126,63 @@ def test_text_stays_text():
     assert latex_text(r"\input{a_b} 5% ^^5c $&#") == (
         r"\textbackslash{}input\{a\_b\} 5\% \textasciicircum{}\textasciicircum{}5c \$\&\#"
     )
+
+
+def test_tries_count_on_a_task_where_all_were_withdrawn():
+    tries = [attempt("m", 0.9, "t0"), attempt("m", 0.6, "t0", gone=True)]
+    tries += [attempt("m", 0.7, "t1", gone=True), attempt("gone", 1.0, "t1", gone=True)]
+    (row,) = leaderboard(contests(2), tries).models
+    assert (row.coverage, row.wins, row.tries, row.withdrawn) == (1, 1, 3, 2)
+
+
+def test_a_kept_heat_cell_follows_its_rank_and_its_points():
+    def cells(baseline, *tries):
+        task = Contest(board="t0", version="v", metric="accuracy", baseline=baseline)
+        return heat_cells("t0", leaderboard([task], [attempt("m", 0.75), *tries]).models[-1:])
+
+    cell = '<td class="number heat-{}" title="Rank {}, {} points">0.7500</td>'.format
+    assert cells(0.5) == cell("3 ranking", 1, "50.0")
+    assert cells(0.5, attempt("better", 0.8)) == cell("3 ", 2, "50.0")
+    assert cells(0.75) == cell("0 ranking", 1, "0.0")
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "rmse"])
+@pytest.mark.parametrize("rows", [40, 2_345])
+def test_a_rows_interval_is_that_of_the_mean_of_its_seeds_scores(metric, rows):
+    misses = (np.random.default_rng(0).random((3, rows)) < [[0.1], [0.3], [0.6]]).astype(float)
+    values = np.sqrt(misses.mean(1)) if metric == "rmse" else 1 - misses.mean(1)
+    blocks = np.array([block_losses(one) for one in misses])
+    tries = [
+        attempt("m", 0, seed=seed)._replace(metrics={metric: value})
+        for seed, value in zip((0, 0, 1), values, strict=True)
+    ]
+    losses = {one.id: own for one, own in zip(tries, blocks, strict=True)}
+    (found,) = assess(gather(tries), metric, losses)
+    means = np.array([0.25, 0.25, 0.5]) @ resampled_scores(metric, values, blocks)
+    assert found.interval == pytest.approx(np.quantile(means, [0.025, 0.975]), abs=1e-12)
+
+
+def test_like_records_make_a_table_of_their_own():
+    folds = [{"fold": 0, "fit": {"loss": 0.5}}, {"fold": 1, "device": "cpu"}]
+    facts = {"folds": folds, "net": {"sizes": [8, 4], "bias": False}, "steps": None, "skip": 0}
+    plain, grid = tabulate("Details", facts)
+    assert plain.rows == [
+        ("net.sizes", "8, 4"),
+        ("net.bias", "false"),
+        ("steps", ABSENT),
+        ("skip", "0"),
+    ]
+    assert (grid.title, grid.columns) == ("Details: folds", ["fold", "fit.loss", "device"])
+    assert grid.rows == [["0", "0.5", ABSENT], ["1", ABSENT, "cpu"]]
+    assert tabulate("Settings", {}) == []
+
+
+@pytest.mark.parametrize("value", [[], [{}], [{"a": 1}, 2], [{str(n): n} for n in range(99)]])
+def test_other_lists_stay_in_one_cell(value):
+    (plain,) = tabulate("Details", {"odd": value})
+    assert [name for name, _ in plain.rows] == ["odd"]
+
+
+@pytest.mark.parametrize("values", [[0.1] * 3, [0.81, 0.83, 0.9], [0.0, 1.7e308] * 9])
+def test_the_spread_is_the_sample_standard_deviation(values):
+    assert spread_of(values) == pytest.approx(stdev(values), rel=1e-14, abs=0)

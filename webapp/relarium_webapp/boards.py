@@ -33,10 +33,13 @@ class BoardVersion:
     def is_current(self) -> bool:
         return self.version == self.current_version
 
+    def revision(self, site: Site) -> Hashable:
+        """Differs once the entries or the baseline have changed."""
+        return site.revisions.of(self.name), self.task.baseline
+
     def recall(self, site: Site, what: Hashable, make: Callable[[], T]) -> T:
         """Something made from this board's entries, kept until they change."""
-        revision = site.revisions.of(self.name), self.task.baseline
-        return site.memory.recall((self.name, self.version, what), revision, make)
+        return site.memory.recall((self.name, self.version, what), self.revision(site), make)
 
     def admit(self, version: str | None) -> None:
         """Raise unless this board takes an entry that was made for `version`."""

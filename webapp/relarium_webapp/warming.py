@@ -1,4 +1,4 @@
-"""Reads every template, schema and board as a worker starts, so that no visitor waits for them all."""
+"""Reads every template, schema and board as a worker starts, so that no visitor waits for them."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -11,6 +11,7 @@ from relarium.sql.connect import DatabaseError
 from relarium_webapp.boards import open_boards
 from relarium_webapp.finding.search import search
 from relarium_webapp.pages.render import compile_templates
+from relarium_webapp.ranking.leaderboard import read_leaderboard
 from relarium_webapp.ranking.tries import read_order
 from relarium_webapp.site import Site
 
@@ -32,3 +33,4 @@ async def _warm(site: Site) -> None:
         await to_thread.run_sync(search, site, [])
         for board in await to_thread.run_sync(open_boards, site):
             await to_thread.run_sync(read_order, site, board)
+        await to_thread.run_sync(read_leaderboard, site)

@@ -1,14 +1,23 @@
-"""Lays out the critical-difference plot. The template draws it, and the style sheet colours it."""
+"""Lays out the critical-difference plot and the heat map. The style sheet colours them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from math import ceil
 
-from relarium.standings import Comparison, MeanRank
+from markupsafe import Markup
+
+from relarium.standings import Comparison, MeanRank, Placing
+from relarium_webapp.pages.formats import score
 
 WIDTH = 440
 AXIS_START, AXIS_END = 10, 230
 AXIS_Y = 62
 BAR_STEP, LABEL_STEP = 9, 36
+POINTS_PER_SHADE = 20
+KEPT_CELLS = 20_000
+
+_NOT_ENTERED = '<td class="number soft">\N{EN DASH}</td>'
 
 
 @dataclass(frozen=True)
@@ -73,3 +82,17 @@ def alike(ranks: Sequence[float], distance: float) -> list[tuple[float, float]]:
             groups.append((rank, ranks[last]))
             reached = last
     return groups
+
+
+def heat_cells(board: str, models: Sequence[Placing]) -> Markup:
+    """One task's row. The map has thousands of cells, too many for a template to fill in time."""
+    results = [model.results.get(board) for model in models]
+    cells = [_NOT_ENTERED if r is None else _heat_cell(r.value, r.rank, r.points) for r in results]
+    return Markup("".join(cells))
+
+
+@lru_cache(KEPT_CELLS)
+def _heat_cell(value: float, rank: int, points: float) -> str:
+    """It holds numbers alone, so nothing needs escaping."""
+    style = f"number heat-{ceil(points / POINTS_PER_SHADE)} {'ranking' if rank == 1 else ''}"
+    return f'<td class="{style}" title="Rank {rank}, {points:.1f} points">{score(value)}</td>'

@@ -3,10 +3,20 @@
 from dataclasses import dataclass
 from math import ceil
 
+from markupsafe import Markup
+
 from relarium.errors import NotFoundError
 from relarium.standings import Contest, Edition, Leaderboard, Placing, Standings
-from relarium_webapp.boards import BoardVersion, at_version, closed_boards, editions, find_board
-from relarium_webapp.pages.plots import DifferencePlot, difference_plot
+from relarium.task import Task
+from relarium_webapp.boards import (
+    BoardVersion,
+    at_version,
+    closed_boards,
+    editions,
+    find_board,
+    open_boards,
+)
+from relarium_webapp.pages.plots import DifferencePlot, difference_plot, heat_cells
 from relarium_webapp.ranking.board import read_standings, shown_metrics
 from relarium_webapp.ranking.leaderboard import read_leaderboard
 from relarium_webapp.ranking.tries import read_order
@@ -55,11 +65,13 @@ class BoardView:
 class LeaderboardView:
     leaderboard: Leaderboard
     shown: tuple[Placing, ...]
-    entered: list[Contest]
-    """The tasks on which a shown model has a score."""
+    heat: list[tuple[Contest, Markup]]
+    """The tasks on which a shown model has a score, each with its cells."""
     paging: Paging
     plot: DifferencePlot | None
     closed: list[str]
+    example: Task | None
+    """A task to send a first submitter to."""
 
 
 def read_sheet(site: Site, board: BoardVersion, page: int = 1, rows: int = BOARD_ROWS) -> Sheet:
@@ -80,4 +92,6 @@ def leaderboard_view(site: Site, page: int) -> LeaderboardView:
     plot = difference_plot(board.comparison) if board.comparison else None
     shown = board.models[paging.window]
     entered = [task for task in board.tasks if any(task.board in row.results for row in shown)]
-    return LeaderboardView(board, shown, entered, paging, plot, closed_boards(site))
+    heat = [(task, heat_cells(task.board, shown)) for task in entered]
+    example = next((one.task for one in open_boards(site)), None)
+    return LeaderboardView(board, shown, heat, paging, plot, closed_boards(site), example)

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Request, Response
 from relarium_webapp.entries import find_entry
 from relarium_webapp.pages.rankings import board_view, leaderboard_view
 from relarium_webapp.pages.render import render
+from relarium_webapp.ranking.told import told_tables
 from relarium_webapp.site import CurrentSite
 
 router = APIRouter(include_in_schema=False)
@@ -25,4 +26,4 @@ def leaderboard(request: Request, site: CurrentSite, page: int = 1) -> Response:
 @router.get("/entry/{id}")
 def entry(request: Request, site: CurrentSite, id: int) -> Response:
     found, board = find_entry(site, id, str(request.base_url))
-    return render(request, "entry.html", entry=found, board=board)
+    return render(request, "entry.html", entry=found, board=board, told=told_tables(found))

@@ -1,7 +1,6 @@
 """A board's standings: one row for each model and author."""
 
 from datetime import UTC
-from statistics import stdev
 
 from relarium.metrics import LABELS
 from relarium.standings import Run, Standing, Standings
@@ -13,6 +12,7 @@ from relarium_webapp.ranking.tries import (
     mean_of,
     read_order,
     seed_values,
+    spread_of,
 )
 from relarium_webapp.ranking.uncertainty import Uncertainty, assess, read_losses
 from relarium_webapp.site import Site
@@ -58,7 +58,7 @@ def _row(
         rank=rank,
         metrics={name: mean for name in given if (mean := mean_of(standing, name)) is not None},
         seeds=len(values),
-        spread=stdev(values) if len(values) > 1 else None,
+        spread=spread_of(values),
         interval=doubt.interval,
         p_value=doubt.p_value,
         tied_with_leader=None if doubt.p_value is None else doubt.p_value > LEVEL,

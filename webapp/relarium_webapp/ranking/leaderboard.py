@@ -4,11 +4,13 @@ A task's points depend on the constant baseline and on the model's own entries, 
 nobody's entry moves another's points, and since none are negative, skipping a task never pays.
 """
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import fsum
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,34 +18,52 @@ from relarium.metrics import badness, error_of
 from relarium.standings import Comparison, Contest, Leaderboard, MeanRank, Placing, Result
 from relarium_webapp.boards import BoardVersion, open_boards
 from relarium_webapp.ranking.friedman import critical_difference, friedman_p_value, task_ranks
-from relarium_webapp.ranking.tries import (
-    Order,
-    Who,
-    read_order,
-    shared_ranks,
-)
+from relarium_webapp.ranking.tries import Order, Ranked, Try, Who, read_order, shared_ranks
 from relarium_webapp.site import Site
 
 MOST_COMPARED = 10
 FEWEST_SHARED_TASKS = 2
+BATCH = 16
+"""Boards whose sum is kept, so that a new score has only its own batch summed anew."""
+
+_WHO = attrgetter(*Who._fields)
+
+
+class Share(NamedTuple):
+    """What some boards give to one model."""
+
+    results: dict[str, Result]
+    points: Sequence[float]
+    wins: int
+    tries: int
+    withdrawn: int
 
 
 @dataclass(frozen=True)
 class Tally:
-    """What one board gives to the leaderboard."""
+    """What some boards give to the leaderboard."""
 
-    task: Contest
-    results: dict[Who, Result]
-    tries: Counter[tuple[str, str, str]]
-    withdrawn: Counter[tuple[str, str, str]]
+    tasks: Sequence[Contest]
+    shares: dict[Who, Share]
+    rowless: Sequence[Try]
+    """Tries of a model on a board where it has no ranked row. They count all the same."""
 
 
 def read_leaderboard(site: Site) -> Leaderboard:
     def read() -> Leaderboard:
         listed = sorted(open_boards(site), key=lambda board: board.name.casefold())
-        return leaderboard([_read_tally(site, board) for board in listed])
+        starts = range(0, len(listed), BATCH)
+        return leaderboard([_read_batch(site, n, listed[n : n + BATCH]) for n in starts])
 
     return site.memory.recall(read_leaderboard, site.revisions.total, read)
+
+
+def _read_batch(site: Site, start: int, boards: Sequence[BoardVersion]) -> Tally:
+    def read() -> Tally:
+        return merge([_read_tally(site, board) for board in boards])
+
+    revision = tuple((board.name, board.version, board.revision(site)) for board in boards)
+    return site.memory.recall((_read_batch, start), revision, read)
 
 
 def _read_tally(site: Site, board: BoardVersion) -> Tally:
@@ -51,44 +71,62 @@ def _read_tally(site: Site, board: BoardVersion) -> Tally:
 
 
 def tally(task: Contest, order: Order) -> Tally:
-    results = {
-        row.series.who: Result(value=row.value, rank=row.rank, points=points(task, row.value))
-        for row in order.ranked
-    }
-    who = attrgetter(*Who._fields)
-    withdrawn = (one for one in order.tries if one.withdrawn_at is not None)
-    return Tally(task, results, Counter(map(who, order.tries)), Counter(map(who, withdrawn)))
+    shares = {row.series.who: _share(task, row) for row in order.ranked}
+    return Tally([task], shares, [one for one in order.tries if _WHO(one) not in shares])
+
+
+def _share(task: Contest, row: Ranked) -> Share:
+    earned, series = points(task, row.value), row.series
+    results = {task.board: Result(value=row.value, rank=row.rank, points=earned)}
+    is_win = row.rank == 1 and earned > 0
+    return Share(results, (earned,), is_win, len(series.tries), series.withdrawn)
+
+
+def merge(tallies: Sequence[Tally]) -> Tally:
+    parts: dict[Who, list[Share]] = defaultdict(list)
+    for one in tallies:
+        for who, share in one.shares.items():
+            parts[who].append(share)
+    return Tally(
+        [task for one in tallies for task in one.tasks],
+        {who: _sum(shares) for who, shares in parts.items()},
+        [attempt for one in tallies for attempt in one.rowless],
+    )
+
+
+def _sum(shares: Sequence[Share]) -> Share:
+    results: dict[str, Result] = {}
+    earned = array("d")
+    for share in shares:
+        results |= share.results
+        earned.extend(share.points)
+    _, _, wins, tries, withdrawn = zip(*shares, strict=True)
+    return Share(results, earned, sum(wins), sum(tries), sum(withdrawn))
 
 
 def leaderboard(tallies: Sequence[Tally]) -> Leaderboard:
-    tasks = [one.task for one in tallies]
-    results: dict[Who, dict[str, Result]] = defaultdict(dict)
-    tries: Counter[tuple[str, str, str]] = Counter()
-    withdrawn: Counter[tuple[str, str, str]] = Counter()
-    for one in tallies:
-        tries.update(one.tries)
-        withdrawn.update(one.withdrawn)
-        for who, result in one.results.items():
-            results[who][one.task.board] = result
-    means = [fsum(r.points for r in own.values()) / len(tasks) for own in results.values()]
+    whole = merge(tallies)
+    more_tries = Counter(map(_WHO, whole.rowless))
+    more_withdrawn = Counter(_WHO(one) for one in whole.rowless if one.withdrawn_at is not None)
+    means = [fsum(share.points) / len(whole.tasks) for share in whole.shares.values()]
     ranks = shared_ranks([badness("points", mean) for mean in means])
     placings = [
-        Placing(
+        # Validation would visit every result of every board again.
+        Placing.model_construct(
             **who._asdict(),
             rank=rank,
             points=mean,
-            coverage=len(own),
-            wins=sum(result.rank == 1 and result.points > 0 for result in own.values()),
-            tries=tries[who],
-            withdrawn=withdrawn[who],
-            results=own,
+            coverage=len(share.results),
+            wins=share.wins,
+            tries=share.tries + more_tries[who],
+            withdrawn=share.withdrawn + more_withdrawn[who],
+            results=share.results,
         )
-        for (who, own), mean, rank in zip(results.items(), means, ranks, strict=True)
+        for (who, share), mean, rank in zip(whole.shares.items(), means, ranks, strict=True)
     ]
     placings.sort(key=lambda placing: (placing.rank, -placing.coverage))
-    return Leaderboard(
-        tasks=tuple(tasks), models=tuple(placings), comparison=_compare(tasks, placings)
-    )
+    comparison = _compare(whole.tasks, placings)
+    return Leaderboard(tasks=tuple(whole.tasks), models=tuple(placings), comparison=comparison)
 
 
 def points(task: Contest, value: float) -> float:
@@ -132,8 +170,10 @@ def _complete_block(placings: Sequence[Placing]) -> tuple[list[Placing], set[str
     shared: set[str] = set()
     fewest: float = FEWEST_SHARED_TASKS
     for placing in sorted(placings, key=lambda placing: -placing.coverage):
+        if len(chosen) == MOST_COMPARED:
+            break
         left = shared & placing.results.keys() if chosen else set(placing.results)
-        if len(left) >= fewest and len(chosen) < MOST_COMPARED:
+        if len(left) >= fewest:
             chosen, shared = [*chosen, placing], left
             if len(chosen) == 2:
                 fewest = max(fewest, len(shared) / 2)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from math import fsum, inf
+from math import fsum, hypot, inf, sqrt
 from typing import NamedTuple, Self
 
 from sqlalchemy import select
@@ -93,6 +93,8 @@ def read_order(site: Site, board: BoardVersion) -> Order:
         named = [tokens.c.name if name == "author" else entries.c[name] for name in Try._fields]
         here = entries.c.board == board.name, entries.c.version == board.version
         query = select(*named).join_from(entries, tokens).where(*here).order_by(entries.c.id)
+        # With stale statistics, MariaDB would read every board's entries to find this one's.
+        query = query.with_hint(entries, "FORCE INDEX (board)")
         with site.catalogue.connect() as connection:
             return Order.of(list(map(Try._make, connection.execute(query))), board.task.metric)
 
@@ -128,6 +130,14 @@ def seed_values(tries: Iterable[Try], metric: str) -> list[float]:
 
 def mean_of(tries: Iterable[Try], metric: str) -> float | None:
     return _mean(values) if (values := seed_values(tries, metric)) else None
+
+
+def spread_of(values: Sequence[float]) -> float | None:
+    """The sample standard deviation. `statistics.stdev` works in fractions, and is slow."""
+    if len(values) < 2:
+        return None
+    mean, scale = _mean(values), sqrt(len(values) - 1)
+    return hypot(*((value - mean) / scale for value in values))
 
 
 def rank_series(series: Iterable[Series], metric: str) -> list[Ranked]:

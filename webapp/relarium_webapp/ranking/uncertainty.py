@@ -22,7 +22,8 @@ class Uncertainty:
 def read_losses(site: Site, rows: Sequence[Series]) -> dict[int, Floats]:
     numbers = {one.id for row in rows for one in row.standing}
     kept = select(entries.c.id, entries.c.losses).where(entries.c.id.in_(numbers))
-    found = site.read(kept) if numbers else []
+    # With stale statistics, MariaDB would rather scan the table, losses and all.
+    found = site.read(kept.with_hint(entries, "FORCE INDEX (PRIMARY)")) if numbers else []
     return {row["id"]: np.frombuffer(row["losses"], "<f8") for row in found if row["losses"]}
 
 
@@ -40,9 +41,13 @@ def assess(rows: Sequence[Series], metric: str, losses: dict[int, Floats]) -> li
 
     blocks = np.array([losses[one.id] for one, _ in shares])  # [entries, blocks]
     values = np.array([one.metrics[metric] for one, _ in shares])
-    resampled = row_means(resampled_scores(metric, values, blocks))  # [rows, 1 + resamples]
-    intervals = np.quantile(resampled, [0.025, 0.975], axis=1).T.tolist()
     mean_blocks = row_means(blocks)
+    if metric == "accuracy":
+        # It is linear in the losses, so one resampling of a row's mean serves for all its seeds.
+        resampled = resampled_scores(metric, row_means(values[:, None])[:, 0], mean_blocks)
+    else:
+        resampled = row_means(resampled_scores(metric, values, blocks))  # [rows, 1 + resamples]
+    intervals = np.quantile(resampled, [0.025, 0.975], axis=1).T.tolist()
     differences = mean_blocks - mean_blocks[0]
     # Averaging leaves rounding errors of one sign, which the test would take for a difference.
     differences[np.abs(differences) <= 1e-12 * mean_blocks] = 0
