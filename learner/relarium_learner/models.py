@@ -8,7 +8,8 @@ from relarium.errors import RelariumError, unknown
 from relarium_learner.blueprint.size import Size
 from relarium_learner.constant import Constant
 from relarium_learner.learner import Learner
-from relarium_learner.options import Options
+from relarium_learner.online.remote import RemoteTask
+from relarium_learner.options import Loading, Options
 from relarium_learner.problem import Problem
 from relarium_learner.source import Source
 
@@ -55,8 +56,13 @@ def find_blueprint(name: str, size: Size) -> "Blueprint":
 
 
 def prepare(name: str, source: Source, options: Options) -> tuple[Problem, Learner]:
-    problem = source.problem()
-    return problem, prepare_learner(name, problem, options)
+    if options.loading is Loading.MEMORY:
+        problem = source.problem()
+        return problem, prepare_learner(name, problem, options)
+    remote = RemoteTask(source, options.loading)
+    if name == CONSTANT:
+        return remote.problem, Constant()
+    return remote.problem, remote.learner(find_blueprint(name, options.size), options)
 
 
 def prepare_learner(name: str, problem: Problem, options: Options) -> Learner:
