@@ -25,7 +25,7 @@ system:
 	@PYTHON="$(PYTHON)" sh scripts/install-system.sh python mariadb openmp
 
 test-system:
-	@PYTHON="$(PYTHON)" sh scripts/install-system.sh python mariadb openmp chromium curl
+	@PYTHON="$(PYTHON)" sh scripts/install-system.sh python mariadb openmp chromium curl postgresql
 
 # pip comes last into a new environment, so one that was left half made is made again.
 $(BIN)/pip:

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs those of the named needs that this system lacks. With none lacking, it is silent.
-# Usage: install-system.sh [python] [mariadb] [openmp] [chromium] [curl] [compose]
+# Usage: install-system.sh [python] [mariadb] [openmp] [chromium] [curl] [postgresql] [compose]
 set -eu
 
 PYTHON=${PYTHON:-python3}
@@ -22,6 +22,8 @@ is_met() {
     # Only Debian's family is asked: elsewhere the wheels' own copy has to do.
     openmp) ! has apt-get || ldconfig -p | grep -q 'libgomp\.so\.1' ;;
     chromium) has chromium || has chromium-browser || has google-chrome ;;
+    # Debian keeps the server's programs off the path.
+    postgresql) has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 ;;
     compose) has docker-compose ;;
     *) has "$1" ;;
     esac

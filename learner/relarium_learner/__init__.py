@@ -1,1 +1,25 @@
 """Trains blueprint models on a live database."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from relarium_learner.library import train, write_graph
+    from relarium_learner.options import Options
+    from relarium_learner.serving.prediction import predict
+
+__all__ = ["Options", "predict", "train", "write_graph"]
+
+_HOMES = {
+    "Options": "options",
+    "predict": "serving.prediction",
+    "train": "library",
+    "write_graph": "library",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Every module of the learner imports this package, and few need these."""
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,20 +1,26 @@
 """Takes a learner through a task's tested folds, and scores the file that it would submit."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from relarium.folds import write_csv
 from relarium.scoring import Verdict, score_predictions
-from relarium.task import PREDICTION, probability_column
+from relarium.task import PREDICTION, Task, probability_column
 from relarium_learner.learner import Allowance, Forecast, Learner
-from relarium_learner.problem import Problem, Split
+from relarium_learner.problem import Problem
 
 Report = Callable[[str], None]
 """Takes a line of progress."""
+
+
+def to_stderr(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
 
 
 @dataclass(frozen=True)
@@ -39,21 +45,23 @@ def evaluate(
     for done, fold in enumerate(task.tested_folds):
         split = problem.split(fold)
         forecast = learner.forecast(split, allowance.share(len(task.tested_folds) - done))
-        lines.append(_lines(problem, split, forecast))
+        keys = problem.targets[list(task.key)][split.tested_rows]
+        lines.append(prediction_lines(task, keys, split.classes, forecast.values))
         facts.append({"fold": fold, **forecast.facts})
         report(f"Fold {fold}: {_describe(forecast)}")
     csv = write_csv(pl.concat(lines))
     return Evaluation(csv, score_predictions(task, problem.answers, csv), tuple(facts))
 
 
-def _lines(problem: Problem, split: Split, forecast: Forecast) -> pl.DataFrame:
-    task, values = problem.task, forecast.values
-    keys = problem.targets[list(task.key)][split.tested_rows]
+def prediction_lines(
+    task: Task, keys: pl.DataFrame, classes: Sequence[str], values: NDArray[np.float64]
+) -> pl.DataFrame:
+    """A submission's columns. `values` are as `Forecast.values`, for those `classes`."""
     if not task.classes:
         return keys.with_columns(pl.Series(PREDICTION, values[:, 0]))
-    seen, never = dict(zip(split.classes, values.T, strict=True)), np.zeros(len(keys))
+    seen, never = dict(zip(classes, values.T, strict=True)), np.zeros(len(keys))
     return keys.with_columns(
-        pl.Series(PREDICTION, split.classes).gather(values.argmax(1)),
+        pl.Series(PREDICTION, classes).gather(values.argmax(1)),
         *(pl.Series(probability_column(name), seen.get(name, never)) for name in task.classes),
     )
 

@@ -1,36 +1,58 @@
-"""One run of one model on one of a site's tasks."""
+"""One run of one model on one task."""
 
 import math
 import os
 import platform
 import time
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from relarium.client import Client
+from relarium.errors import RelariumError
+from relarium.local.saving import new_folder
 from relarium.records import Entry
-from relarium.task import Task
+from relarium.schema import Schema
+from relarium.task import FOLD_COUNT, Task
 from relarium_learner.evaluation import Evaluation, Report, evaluate
-from relarium_learner.learner import Allowance
-from relarium_learner.models import check_model, prepare
-from relarium_learner.options import Options
-from relarium_learner.site import fetch_source
+from relarium_learner.graph_folder import GraphManifest, prepare_from_folder
+from relarium_learner.learner import Allowance, Learner
+from relarium_learner.models import CONSTANT, check_model, prepare
+from relarium_learner.options import Loading, Options
+from relarium_learner.problem import Problem
+from relarium_learner.sampling.reach import Reach
+from relarium_learner.sources import Origin, open_source
 
+if TYPE_CHECKING:
+    from relarium_learner.serving.model import TrainedModel
+
+DEFAULT_MODEL = "dbformer"
+DEFAULT_BUDGET = 120
 CLOSING_SECONDS = 3.0
 """Kept back from the budget for the interpreter's start and exit, scoring and submitting."""
 
 
 @dataclass(frozen=True)
 class Request:
-    dataset: str
-    task: str
+    origin: Origin
     model: str
     options: Options
-    steps: int | None
-    fold: int | None
     started: float
     """By `time.monotonic`."""
-    budget: float
+    budget: float | None = None
+    steps: int | None = None
+    fold: int | None = None
+    graph: Path | None = None
+    """A folder to train from, in place of the origin."""
+    save: Path | None = None
+    """Where `save_run` is to put the model. With this, the run also fits every label."""
+
+    @property
+    def seconds(self) -> float:
+        if self.budget is None:
+            return DEFAULT_BUDGET if self.steps is None else math.inf
+        return self.budget
 
 
 @dataclass(frozen=True)
@@ -41,24 +63,111 @@ class Run:
     details: dict[str, Any]
     """The seed, the seconds, and the facts of each fold."""
     settings: dict[str, Any]
+    trained: "TrainedModel | None" = None
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.evaluation.verdict.metrics
 
 
-def run_request(client: Client, request: Request, report: Report) -> Run:
-    """Every name is checked, and the site and its database reached, before a model loads torch."""
-    check_model(request.model)
-    task = client.task(request.dataset, request.task)
-    if request.fold is not None:
-        task = task.model_copy(update={"tested_folds": (request.fold,)})
-    source = fetch_source(client, task)
-    report(f"{request.model} on {task.board}: {task.target}, {task.labelled_rows:,} labelled rows")
-    allowance = Allowance(request.started + request.budget - CLOSING_SECONDS, request.steps)
-    problem, learner = prepare(request.model, source, request.options)
-    evaluation = evaluate(problem, learner, allowance, report)
+def run_request(request: Request, report: Report) -> Run:
+    """Every name is checked, and the database reached, before a model loads torch."""
+    _check(request)
+    schema, problem, learner = _prepare(request, report)
+    settings = _settings(request)
+    allowance = Allowance(request.started + request.seconds - CLOSING_SECONDS, request.steps)
+    # The last fit gets as much time as a fold.
+    folds = len(problem.task.tested_folds)
+    kept = 0.0
+    if request.save is not None and math.isfinite(allowance.deadline):
+        kept = max(allowance.seconds_left, 0) / (folds + 1)
+    evaluation = evaluate(
+        problem, learner, replace(allowance, deadline=allowance.deadline - kept), report
+    )
+    trained = None
+    if request.save is not None:
+        from relarium_learner.serving.model import TrainedModel
+
+        report(f"Fitting all {problem.task.labelled_rows:,} labels")
+        trained = TrainedModel.fit(request.model, schema, problem, learner, allowance)
     seconds = round(time.monotonic() - request.started, 1)
     details = {"seed": request.options.seed, "seconds": seconds, "folds": evaluation.folds}
-    budget = request.budget if math.isfinite(request.budget) else None
-    settings = {"budget": budget, "steps": request.steps}
-    return Run(task, request.model, evaluation, details, settings)
+    return Run(problem.task, request.model, evaluation, details, settings, trained)
+
+
+def _check(request: Request) -> None:
+    check_model(request.model)
+    if not request.seconds > 0:
+        raise RelariumError("--budget takes a number of seconds.")
+    if request.fold not in (None, *range(FOLD_COUNT)) or (
+        request.steps is not None and request.steps < 1
+    ):
+        raise RelariumError(f"A fold is 0 to {FOLD_COUNT - 1}, and steps are at least 1.")
+    is_direct = request.origin == Origin() and request.options.loading is Loading.MEMORY
+    if request.graph is not None and not is_direct:
+        raise RelariumError(
+            "A graph holds its task and its rows. With --graph, drop DATASET, --db, --schema, "
+            "--loading and the options that define a task."
+        )
+    if request.save is not None:
+        if request.model == CONSTANT:
+            raise RelariumError(f"{CONSTANT} has no network to save. Choose another model.")
+        existed = request.save.exists()
+        with new_folder(request.save):  # So a folder that is full or locked wastes no training.
+            pass
+        if not existed:
+            request.save.rmdir()
+
+
+def _prepare(request: Request, report: Report) -> tuple[Schema, Problem, Learner]:
+    model, options = request.model, request.options
+
+    def announced(task: Task) -> Task:
+        if request.fold == 0 and task.times:
+            raise RelariumError("Nothing comes before a temporal task's fold 0. Choose 1 to 4.")
+        if request.fold is not None and task.tested_folds != (request.fold,):
+            task = task.model_copy(update={"tested_folds": (request.fold,), "baseline": None})
+        rows = f"{task.labelled_rows:,} labelled rows"
+        report(f"{model} on {task.board}: {task.kind} of {task.target}, {rows}")
+        return task
+
+    if request.graph is not None:
+        manifest = GraphManifest.read(request.graph)
+        manifest = manifest.model_copy(update={"task": announced(manifest.task)})
+        return manifest.database, *prepare_from_folder(request.graph, manifest, model, options)
+    source = open_source(request.origin, report, options.loading)
+    return source.schema, *prepare(model, replace(source, task=announced(source.task)), options)
+
+
+def _settings(request: Request) -> dict[str, Any]:
+    options, reach, schema = request.options, request.options.reach, request.origin.schema
+    settings: dict[str, Any] = {
+        "budget": request.seconds if math.isfinite(request.seconds) else None,
+        "steps": request.steps,
+    }
+    if request.model == CONSTANT:
+        return settings
+    settings |= {
+        "channels": options.size.channels,
+        "sampling": (reach.method if isinstance(reach, Reach) else reach).value,
+        "loading": options.loading.value,
+        "pretrain": options.pretraining_steps,
+    }
+    if isinstance(reach, Reach):
+        settings |= {"fan_out": reach.limits, "links": dict(reach.by_link)}
+    if schema is not None:
+        settings["schema_sha256"] = sha256(schema.read_bytes()).hexdigest()
+    return settings
+
+
+def save_run(run: Run, folder: Path, report: Report) -> None:
+    if run.trained is None:
+        raise RelariumError(f"Nothing was saved: {run.model} had no time to train. Raise --budget.")
+    with new_folder(folder) as draft:
+        run.trained.save(draft)
+    is_constant = not any(run.trained.card.has_weights)
+    caveat = " It never beat the constant, so it predicts the same for every row." * is_constant
+    report(f"Saved the model in {folder}.{caveat}")
 
 
 def submit_run(client: Client, run: Run) -> Entry:

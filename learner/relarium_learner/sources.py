@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Self
 
 from relarium.audit.binding import audited, bind_audited
 from relarium.client import Client
@@ -32,6 +33,17 @@ class Origin:
     kind: TaskKind | None = None
     exclude: Sequence[str] = ()
     schema: Path | None = None
+
+    @classmethod
+    def of(cls, dataset: str | None = None, **fields: Any) -> Self:
+        """From Python, where a path may be text, and one excluded place need not be in a list."""
+        origin = cls(dataset, **fields)
+        return replace(
+            origin,
+            db=None if origin.db is None else str(origin.db),
+            exclude=[origin.exclude] if isinstance(origin.exclude, str) else origin.exclude,
+            schema=None if origin.schema is None else Path(origin.schema),
+        )
 
     @property
     def task_options(self) -> list[str]:
@@ -73,7 +85,7 @@ def _from_site(
         raise RelariumError(
             f"{origin.schema}, at tables.{timed}.time: A site's task fixes its times. Remove this."
         )
-    tables = Tables(source.schema, source.read, in_memory)
+    tables = Tables(source.schema, source.read, None if in_memory else source.url)
     edited = apply_file(file, origin.schema, source.schema, tables.read)
     if edited.schema != source.schema:
         # An added key may lead to a copy of the target that the site's audit could not reach.
@@ -97,7 +109,8 @@ def _from_database(
         time=origin.time,
     )
     definition = define_task(database.schema, origin.task, entry)
-    tables = Tables(database.schema, database.read, in_memory)
+    is_streamed = not in_memory and database.url.get_backend_name() == "mysql"
+    tables = Tables(database.schema, database.read, database.url if is_streamed else None)
     edited = Edited(database.schema, {})
     if file is not None and origin.schema is not None:
         edited = apply_file(file, origin.schema, database.schema, tables.read)

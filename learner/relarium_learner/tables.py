@@ -7,18 +7,21 @@ from functools import cached_property
 from pathlib import Path
 
 import polars as pl
+from pyarrow.parquet import ParquetWriter
+from sqlalchemy import URL
 
 from relarium.local.frames import pick
 from relarium.schema import Schema, Table
+from relarium.sql.read import frame_type, read_chunks
 from relarium_learner.problem import Reader
 
 
 class Tables(Mapping[str, pl.LazyFrame]):
     """So the audit, the folds and the model see the same rows, even of a table that changes."""
 
-    def __init__(self, schema: Schema, read: Reader, in_memory: bool = True) -> None:
-        """Unless `in_memory`, a table goes to a private scratch file as soon as it is read."""
-        self._schema, self._read, self._in_memory = schema, read, in_memory
+    def __init__(self, schema: Schema, read: Reader, streamed: URL | None = None) -> None:
+        """From a `streamed` MariaDB or MySQL, rows go to private scratch files, and not to memory."""
+        self._schema, self._read, self._streamed = schema, read, streamed
         self._kept: dict[str, pl.DataFrame | Path] = {}
 
     def __getitem__(self, name: str) -> pl.LazyFrame:
@@ -53,13 +56,20 @@ class Tables(Mapping[str, pl.LazyFrame]):
     def _keep(self, name: str) -> pl.DataFrame | Path:
         if name not in self._kept:
             table = self._schema.table(name)
-            rows = self._read(table, table.column_names)
-            if self._in_memory:
-                self._kept[name] = rows
-            else:
-                rows.write_parquet(path := Path(self._scratch.name, f"{len(self._kept)}.parquet"))
-                self._kept[name] = path
+            self._kept[name] = (
+                self._read(table, table.column_names)
+                if self._streamed is None
+                else self._spool(self._streamed, table)
+            )
         return self._kept[name]
+
+    def _spool(self, url: URL, table: Table) -> Path:
+        path = Path(self._scratch.name, f"{len(self._kept)}.parquet")
+        empty = pl.DataFrame(schema={column.name: frame_type(column) for column in table.columns})
+        with ParquetWriter(path, empty.to_arrow().schema) as writer:
+            for chunk in read_chunks(url, table):
+                writer.write_table(chunk.to_arrow())
+        return path
 
     @cached_property
     def _scratch(self) -> tempfile.TemporaryDirectory[str]:

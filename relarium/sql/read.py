@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
+from pymysql import MySQLError
+from pymysql.cursors import SSCursor
 from sqlalchemy import URL
 
 from relarium.schema import Column, Kind, Table
-from relarium.sql.connect import DatabaseError, quote
+from relarium.sql.connect import DatabaseError, connect, quote
 
 _MOST_DECIMAL_DIGITS = 38
+_CHUNK_CELLS = 200_000
 
 
 def frame_type(column: Column) -> pl.DataType:
@@ -68,6 +71,23 @@ def read_query(url: URL, columns: Sequence[Column], rest: str) -> pl.DataFrame:
         _typed(pl.Series(values), column)
         for values, column in zip(arrow.columns, columns, strict=True)
     )
+
+
+def read_chunks(url: URL, table: Table) -> Iterator[pl.DataFrame]:
+    """As `read_table`, but slower, and with only some rows in memory at a time."""
+    # The text protocol would round a FLOAT to six digits.
+    selected = ", ".join(
+        f"CAST({quote(c.name)} AS DOUBLE)" if c.kind is Kind.FLOAT else _selected(c)
+        for c in table.columns
+    )
+    try:
+        with connect(url) as session, session.cursor(SSCursor) as cursor:
+            cursor.execute(f"SELECT {selected} FROM {quote(table.name)}")
+            while rows := cursor.fetchmany(_CHUNK_CELLS // len(table.columns)):
+                columns = (pl.Series(values=cells) for cells in zip(*rows, strict=True))
+                yield pl.DataFrame(map(_typed, columns, table.columns))
+    except MySQLError as error:
+        raise DatabaseError(f"Cannot read {url.database} at {url.host}: {error.args[-1]}") from None
 
 
 def _selected(column: Column) -> str:

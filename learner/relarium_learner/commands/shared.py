@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
 from relarium.errors import RelariumError
 from relarium.task import TaskKind
+from relarium_learner.evaluation import to_stderr
 
 _OWN = "A database of your own"
 DB_HELP = "mysql://…, postgresql://… or a SQLite file. It is only read."
@@ -48,8 +51,22 @@ def seconds(budget: float) -> float:
     return budget
 
 
-def progress(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
+progress = to_stderr
+
+
+def busy(doing: str) -> Progress:
+    """On a terminal, a spinner and a clock below the lines of progress."""
+    shown = Progress(
+        SpinnerColumn(),
+        doing,
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        refresh_per_second=4,
+        transient=True,
+        disable=not sys.stderr.isatty(),
+    )
+    shown.add_task(doing, total=None)
+    return shown
 
 
 def check_out(out: Path, db: str | None) -> None:

@@ -1,36 +1,79 @@
 """`relarium train`."""
 
 import json
-import math
-import time
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Annotated
 
+import numpy as np
 import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
 
 from relarium.client import Client
-from relarium.commands import score_lines
 from relarium.errors import RelariumError
+from relarium.metrics import LABELS
 from relarium.records import Entry
-from relarium_learner.commands.shared import progress, seconds
-from relarium_learner.options import Options
+from relarium_learner.blueprint.size import Size
+from relarium_learner.commands import shared
+from relarium_learner.models import MODELS
+from relarium_learner.options import Loading, Options
+from relarium_learner.sampling.reach import Method, Reach
 
 if TYPE_CHECKING:
     from relarium_learner.run import Run
 
-TRAIN_BUDGET = 120
+MOST_CHANNELS = 1024
+_MODEL, _FILES = "The model", "Files"
 
 
 def train(
-    dataset: Annotated[str, typer.Argument(help="A dataset of the site.")],
-    task: Annotated[str, typer.Option(help="One of the dataset's tasks.")] = "main",
-    model: Annotated[str, typer.Option(help="dbformer or constant.")] = "dbformer",
+    dataset: shared.Dataset = None,
+    task: shared.TaskName = "main",
+    db: shared.Db = None,
+    target: shared.Target = None,
+    time: shared.Time = None,
+    group: shared.Group = None,
+    kind: shared.Kind = None,
+    exclude: shared.Exclude = None,
+    schema: shared.SchemaPath = None,
+    model: Annotated[
+        str, typer.Option(help=f"{', '.join(MODELS)}, or MODULE:FUNCTION.", rich_help_panel=_MODEL)
+    ] = "dbformer",
+    channels: Annotated[
+        int,
+        typer.Option(min=2, max=MOST_CHANNELS, help="Of a cell; even.", rich_help_panel=_MODEL),
+    ] = Size.channels,
+    sampling: Annotated[
+        Method, typer.Option(help="How a row's neighbours are drawn.", rich_help_panel=_MODEL)
+    ] = Method.NEIGHBOUR,
+    fan_out: Annotated[
+        str | None,
+        typer.Option(
+            metavar="32,16,8",
+            help="A limit for each hop. By default, the data decide.",
+            rich_help_panel=_MODEL,
+        ),
+    ] = None,
+    link: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TABLE.COLUMN=8,4,0",
+            help="One foreign key's own fan-out. May repeat.",
+            rich_help_panel=_MODEL,
+        ),
+    ] = None,
+    loading: Annotated[
+        Loading, typer.Option(help="Where the rows are kept.", rich_help_panel=_MODEL)
+    ] = Loading.MEMORY,
+    pretrain: Annotated[
+        int,
+        typer.Option(min=0, metavar="STEPS", help="On masked cells.", rich_help_panel=_MODEL),
+    ] = 0,
     budget: Annotated[
         float | None,
-        typer.Option(
-            min=1,
-            help=f"Seconds for the whole run: {TRAIN_BUDGET} by default, or no limit with --steps.",
-        ),
+        typer.Option(min=1, help="Seconds for the whole run: 120, or no limit with --steps."),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Seed of every random choice.")] = 0,
     steps: Annotated[
@@ -40,40 +83,93 @@ def train(
     submit: Annotated[bool, typer.Option("--submit", help="Put the score on the board.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     out: Annotated[
-        Path | None, typer.Option(dir_okay=False, help="Write the predictions to this CSV file.")
+        Path | None,
+        typer.Option(dir_okay=False, help="Write the predictions as CSV.", rich_help_panel=_FILES),
+    ] = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Refit on every label and save.", rich_help_panel=_FILES),
+    ] = None,
+    write_graph: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the graph, and stop.", rich_help_panel=_FILES),
+    ] = None,
+    graph: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Train on a written graph.", rich_help_panel=_FILES),
     ] = None,
 ) -> None:
-    """Train a model on a task and score it."""
-    started = time.monotonic()
+    """Train a model on a site's task or on a database of your own, and score it."""
+    started = monotonic()
     # Imported here, so that the budget counts the time that it takes.
-    from relarium_learner.run import Request, run_request, submit_run
+    from relarium_learner import library
+    from relarium_learner.run import Request, run_request, save_run, submit_run
+    from relarium_learner.sources import Origin
 
+    if channels % Size.heads:
+        raise RelariumError(f"--channels takes a multiple of {Size.heads}, the number of heads.")
+    reach = parse_reach(sampling, fan_out, link or [])
+    options = Options(
+        seed, Size(channels), reach=reach, loading=loading, pretraining_steps=pretrain
+    )
+    origin = Origin(dataset, task, db, target, time, group, kind, exclude or (), schema)
+    if write_graph is not None:
+        if submit or as_json or out or save or graph:
+            raise RelariumError("--write-graph trains nothing. Train afterwards, with --graph.")
+        with shared.busy("Building the graph"):
+            return library.write_graph(write_graph, model=model, options=options, **vars(origin))
+    if submit and dataset is None:
+        raise RelariumError("Only a site's task has a board. Name a DATASET, or drop --submit.")
     if submit and fold is not None:
         raise RelariumError("A submission needs every tested fold. Drop --fold or --submit.")
-    if out is not None and not out.absolute().parent.is_dir():
-        raise RelariumError(f"There is no folder {out.parent} for --out. Create it first.")
-    if budget is None:
-        budget = TRAIN_BUDGET if steps is None else math.inf
-    request = Request(dataset, task, model, Options(seed), steps, fold, started, seconds(budget))
-    with Client() as client:
-        if submit:
+    if out is not None:
+        shared.check_out(out, db)
+    request = Request(origin, model, options, started, budget, steps, fold, graph, save)
+    if submit:
+        with Client() as client:
             client.check_token()
-        run = run_request(client, request, progress)
-        entry = None
-        try:
-            if out is not None:
-                out.write_bytes(run.evaluation.csv)
-            if submit and not run.evaluation.is_trained:
-                raise RelariumError(
-                    f"Nothing was submitted: {model} had no time to train. Raise --budget."
-                )
-            if submit:
+    with shared.busy("Training"):
+        run = run_request(request, shared.progress)
+    entry = None
+    try:
+        if save is not None:
+            save_run(run, save, shared.progress)
+        if out is not None:
+            out.write_bytes(run.evaluation.csv)
+        if submit and not run.evaluation.is_trained:
+            raise RelariumError(
+                f"Nothing was submitted: {model} had no time to train. Raise --budget."
+            )
+        if submit:
+            with Client() as client:
                 entry = submit_run(client, run)
-        finally:  # The score took long to earn, so it is shown even if it could not be stored.
-            print(_as_json(run, entry) if as_json else _as_text(run, entry))
+    finally:  # The score took long to earn, so it is shown even if it could not be stored.
+        (_print_json if as_json else _print_table)(run, entry)
+    return None
 
 
-def _as_json(run: "Run", entry: Entry | None) -> str:
+def parse_reach(method: Method, fan_out: str | None, links: list[str]) -> Reach | Method:
+    if fan_out is None:
+        if links:
+            raise RelariumError("--link needs --fan-out, which sets the number of hops.")
+        return method
+    by_link: dict[str, tuple[int, ...]] = {}
+    for text in links:
+        name, _, limits = text.rpartition("=")
+        if not name.strip() or name.strip() in by_link:
+            raise RelariumError("--link takes TABLE.COLUMN=8,4,0, once for each link.")
+        by_link[name.strip()] = _limits("--link", limits)
+    return Reach(_limits("--fan-out", fan_out), method, by_link)
+
+
+def _limits(option: str, text: str) -> tuple[int, ...]:
+    parts = [part.strip() for part in text.split(",")]
+    if not all(part.isdecimal() and len(part) < 10 for part in parts):
+        raise RelariumError(f"{option} takes a number for each hop, as 32,16,8, and not {text!r}.")
+    return tuple(map(int, parts))
+
+
+def _print_json(run: "Run", entry: Entry | None) -> None:
     verdict = run.evaluation.verdict
     result = {
         "dataset": run.task.dataset,
@@ -83,15 +179,28 @@ def _as_json(run: "Run", entry: Entry | None) -> str:
         "metrics": verdict.metrics,
         "intervals": verdict.intervals,
         "scored_rows": verdict.scored_rows,
+        "hidden": list(map(str, run.task.hidden)),
+        "settings": run.settings,
         "details": run.details,
     }
-    return json.dumps(result | ({"entry": entry.model_dump(mode="json")} if entry else {}))
+    print(json.dumps(result | ({"entry": entry.model_dump(mode="json")} if entry else {})))
 
 
-def _as_text(run: "Run", entry: Entry | None) -> str:
-    verdict = run.evaluation.verdict
-    lines = [f"{run.model} on {run.task.board}, {verdict.scored_rows:,} rows scored"]
-    lines += score_lines(verdict)
+def _print_table(run: "Run", entry: Entry | None) -> None:
+    verdict, baseline = run.evaluation.verdict, run.task.baseline
+    print(f"{run.model} on {run.task.board}, {verdict.scored_rows:,} rows scored")
+    table = Table("Metric", "Score", "95% interval", box=box.SIMPLE_HEAD, show_edge=False)
+    if baseline is not None:
+        table.add_column("Constant")
+    for name, value in verdict.metrics.items():
+        cells = [LABELS[name], _figure(value), " to ".join(map(_figure, verdict.intervals[name]))]
+        if baseline is not None and name in baseline.metrics:
+            cells.append(_figure(baseline.metrics[name]))
+        table.add_row(*cells)
+    Console().print(table)
     if entry:
-        lines.append(f"Submitted as {entry.provenance}: {entry.url}")
-    return "\n".join(lines)
+        print(f"Submitted as {entry.provenance}: {entry.url}")
+
+
+def _figure(value: float) -> str:
+    return np.format_float_positional(value, precision=4, fractional=False, trim="-")

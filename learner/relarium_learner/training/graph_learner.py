@@ -10,7 +10,7 @@ import torch
 from relarium.errors import RelariumError
 from relarium_learner.blueprint.network import Blueprint, Network
 from relarium_learner.constant import Constant, prior
-from relarium_learner.data.building import fit_graph
+from relarium_learner.data.cache import cached_graph
 from relarium_learner.data.codebook import Codebook
 from relarium_learner.learner import Allowance, Forecast
 from relarium_learner.options import Options
@@ -44,7 +44,8 @@ class GraphLearner:
 
     @classmethod
     def in_memory(cls, blueprint: Blueprint, database: Database, options: Options) -> Self:
-        codebook, graph = fit_graph(database, blueprint.meanings, hops_needed(blueprint, options))
+        hops = hops_needed(blueprint, options)
+        codebook, graph = cached_graph(database, blueprint.meanings, hops)
         return cls(blueprint, codebook, Sampler(place(graph, prepare_device())), options)
 
     def forecast(self, split: Split, allowance: Allowance) -> Forecast:

@@ -1,0 +1,1 @@
+"""Saves a trained model, and applies it to a database later."""

@@ -1,0 +1,60 @@
+"""Applies a saved model to a database."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from relarium.keys import task_keys
+from relarium.local.frames import order, take
+from relarium.sql.live import LiveDatabase, open_database
+from relarium.task import Task
+from relarium_learner.data.joins import Joins
+from relarium_learner.evaluation import prediction_lines
+from relarium_learner.problem import read_inputs, row_hashes
+from relarium_learner.serving.card import ModelCard
+from relarium_learner.serving.inputs import ConformingReader, check_schema, needed_schema
+from relarium_learner.serving.known import key_digests
+
+
+def predict(
+    folder: str | Path, db: str | Path, *, all_rows: bool = False, model: str | None = None
+) -> pl.DataFrame:
+    """A submission's columns, for the rows that have no label or had none in training.
+
+    `model` is the `MODULE:FUNCTION` of a blueprint of the caller's own.
+    """
+    card = ModelCard.read(Path(folder))
+    name, task = card.trusted_model(model), card.task
+    database, needed = open_database(str(db)), needed_schema(card)
+    check_schema(needed, database)
+    read, table = ConformingReader(card, database), needed.table(task.target.table)
+    rows = read(table, table.column_names, _label_column(task, database))
+    rows = take(rows, row_hashes(rows, task.key_source).arg_sort())
+    inputs = read_inputs(task, needed, rows, read)
+
+    from relarium_learner.data.building import build_graph
+    from relarium_learner.sampling.sampler import Sampler
+    from relarium_learner.serving.model import TrainedModel
+    from relarium_learner.training.devices import place, prepare_device
+
+    trained = TrainedModel.load(Path(folder), card, name)
+    keys = task_keys(task, rows)
+    is_wanted = np.ones(len(rows), bool)
+    if not all_rows and task.target.column in rows.columns:
+        is_new = ~np.isin(key_digests(keys), trained.known)
+        is_wanted = is_new | rows[task.target.column].is_null().to_numpy()
+    wanted = np.flatnonzero(is_wanted)
+    wanted = wanted[take(keys, wanted).to_struct().is_first_distinct().to_numpy()]
+    wanted = wanted[order(take(keys, wanted).get_columns()).to_numpy()]
+    values = np.zeros((0, len(card.prior)))
+    if len(wanted):
+        feed = Sampler(place(build_graph(Joins(inputs), card.codebook), prepare_device()))
+        values = trained.ensemble.predict(feed, wanted, np.random.default_rng(card.seed))
+    return prediction_lines(task, take(keys, wanted), card.classes, values)
+
+
+def _label_column(task: Task, database: LiveDatabase) -> list[str]:
+    """It only tells which rows to predict, so it may be absent."""
+    present = database.schema.table(task.target.table).column_names
+    return [task.target.column] if task.target.column in present else []
