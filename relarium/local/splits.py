@@ -53,7 +53,7 @@ class FoldSplit:
     def schema(self) -> Schema:
         return self._inputs.schema
 
-    def as_of(self, time: date | float) -> dict[str, Any]:
+    def as_of(self, time: date | float | str) -> dict[str, Any]:
         """The tables as a prediction for that time may see them."""
         if (timeline := self._inputs.timeline) is None:
             raise RelariumError("This task is not temporal, so all of `tables` may be used.")

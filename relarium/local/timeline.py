@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from relarium.errors import RelariumError
+from relarium.keys import parse_values
 from relarium.local.frames import take
 from relarium.local.links import link
 from relarium.schema import Schema
@@ -56,9 +57,11 @@ class Timeline:
                 has_moved |= bool(later.any())
         return cls(is_dated, rows)
 
-    def moment(self, time: date | float) -> float:
+    def moment(self, time: date | float | str) -> float:
         given = pl.Series([time])
-        if time is None or not (given.dtype.is_temporal() or given.dtype.is_numeric()):
+        if isinstance(time, str):
+            given = parse_values(given, pl.Datetime("us"))
+        if given.has_nulls() or not (given.dtype.is_temporal() or given.dtype.is_numeric()):
             raise RelariumError(f"{time!r} is no time. Give a date or a number, as the rows do.")
         return float(self.moments(given)[0])
 

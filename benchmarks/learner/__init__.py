@@ -1,0 +1,1 @@
+"""The learner beside ReDeLEx: training, prediction, graph building and memory."""
