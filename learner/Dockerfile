@@ -19,7 +19,7 @@ COPY migration/mariadb.cnf /src/migration/
 COPY docs /src/docs
 COPY relarium /src/relarium
 COPY learner/relarium_learner /src/learner/relarium_learner
-RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[learner]"
+RUN pip install --no-cache-dir --constraint /src/constraints.txt "/src[learner,text]"
 
 USER 999:999
 ENTRYPOINT ["relarium"]

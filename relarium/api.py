@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from relarium.errors import NotFoundError, RelariumError
 from relarium.local.cache import UnreachableError
 from relarium.payload import Predictions, payload
-from relarium.records import Connection, Dataset, Entry
+from relarium.records import LEASE_SECONDS, Connection, Dataset, Entry, Job, JobState, Retried
 from relarium.schema import Schema
 from relarium.settings import load_settings
 from relarium.standings import Board
@@ -98,6 +98,29 @@ class Api:
     def withdraw(self, entry: Entry | int) -> None:
         number = entry.id if isinstance(entry, Entry) else entry
         self._send("DELETE", "entries", str(number), signed=True)
+
+    def jobs(self, board: str | None = None) -> list[Job]:
+        """Those that run or have failed."""
+        return self._parse(list[Job], self._send("GET", "jobs", board=board))
+
+    def claim_job(self, models: Sequence[str], seconds: int = LEASE_SECONDS) -> Job | None:
+        """The first of `models` that some task lacks, on the smallest such dataset."""
+        response = self._tell("POST", "jobs", "claim", models=list(models), seconds=seconds)
+        return self._parse(Job, response) if response.content else None
+
+    def update_job(
+        self, job: Job, state: JobState, cause: str = "", seconds: int = LEASE_SECONDS
+    ) -> Job:
+        """`RUNNING` renews the lease, and the other states end it."""
+        change = {"lease": job.lease, "state": state, "cause": cause, "seconds": seconds}
+        return self._parse(Job, self._tell("PATCH", "jobs", str(job.id), **change))
+
+    def retry_jobs(self, models: Sequence[str]) -> int:
+        """Open this token's failed jobs again, and count them."""
+        return self._parse(Retried, self._tell("POST", "jobs", "retry", models=list(models))).jobs
+
+    def _tell(self, method: str, *path: str, **fields: Any) -> httpx.Response:
+        return self._send(method, *path, signed=True, body=json.dumps(fields).encode())
 
     def _address(self, *path: str) -> str:
         return "/".join([self.url, "api/v1", *(quote(part, safe="") for part in path)])

@@ -1,4 +1,4 @@
-"""What the API says about datasets, boards and entries. The site and the client share these."""
+"""What the API says about datasets, boards, entries and jobs. Site and client share these."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -7,6 +7,8 @@ from typing import Any
 from relarium.frozen import Frozen
 
 DIAGRAM = "schema.svg"
+LEASE_SECONDS = 60
+LONGEST_CAUSE = 500
 
 
 class About(Frozen):
@@ -138,6 +140,43 @@ class Entry(Frozen):
     created_at: datetime
     rank: int | None = None
     ignored_rows: int = 0
+
+
+class JobState(StrEnum):
+    RUNNING = "running"
+    WAITING = "waiting"
+    """Given back, or its lease ran out. Any learner may take it."""
+    FAILED = "failed"
+    DONE = "done"
+
+
+class Job(Frozen):
+    """The training of one model on one version of a task, by the learners of one token."""
+
+    id: int
+    dataset: str
+    task: str
+    board: str
+    version: str
+    model: str
+    author: str
+    is_learner: bool
+    """Whether the author is the site's own learner."""
+    state: JobState
+    lease: int
+    """Differs at each claim, so that a learner that lost the job can no longer change it."""
+    attempts: int
+    cause: str
+    """Of a failure, in its author's words."""
+    started_at: datetime
+    expires_at: datetime
+
+    def __str__(self) -> str:
+        return f"{self.model} on {self.board}"
+
+
+class Retried(Frozen):
+    jobs: int
 
 
 class Limits(Frozen):

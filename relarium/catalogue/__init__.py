@@ -1,1 +1,1 @@
-"""What a site knows: its datasets, boards, entries and tokens."""
+"""What a site knows: its datasets, boards, entries, jobs and tokens."""

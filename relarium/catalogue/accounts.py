@@ -22,7 +22,7 @@ def admin_url(settings: Settings) -> URL:
 
 
 def site_url(settings: Settings) -> URL:
-    """The webapp's account: it reads the catalogue and writes entries."""
+    """The webapp's account: it reads the catalogue and writes entries and jobs."""
     return _url(settings, SITE, settings.paths.site_password)
 
 

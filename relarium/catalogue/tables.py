@@ -116,14 +116,37 @@ entries = _table(
     Index("recent_entries", "token_id", "created_at"),
 )
 
-# Counts the changes to each board's entries, and under the name LISTINGS those to the datasets and
-# tasks. The webapp keeps what it has read for as long as these stand, so every writer adds to them.
+# A job has a row once it is first claimed. Whether a result exists is for `entries` to say.
+jobs = _table(
+    "jobs",
+    Column("id", BigInteger, primary_key=True),
+    Column("board", String(160), nullable=False),
+    Column("version", String(16), nullable=False),
+    Column("model", String(100), nullable=False),
+    Column("token_id", BigInteger, nullable=False),
+    Column("state", String(16), nullable=False),  # As last told: a running job may have expired.
+    Column("lease", BigInteger, nullable=False),
+    Column("attempts", BigInteger, nullable=False),
+    Column("cause", Text, nullable=False),
+    Column("started_at", DateTime, nullable=False),
+    Column("expires_at", DateTime, nullable=False),
+    ForeignKeyConstraint(["board", "version"], ["board_versions.board", "board_versions.version"]),
+    ForeignKeyConstraint(["token_id"], ["tokens.id"]),
+    Index("one_job", "board", "version", "model", "token_id", unique=True),
+    Index("jobs_by_state", "state", "token_id"),
+    Index("recent_jobs", "token_id", "started_at"),
+)
+
+# Counts the changes to each board's entries, under the name LISTINGS those to the datasets and
+# tasks, and under JOBS those to the jobs. The webapp keeps what it has read for as long as these
+# stand, so every writer adds to them.
 revisions = _table(
     "revisions",
     Column("subject", String(160), primary_key=True),
     Column("number", BigInteger, nullable=False),
 )
 LISTINGS = ""
+JOBS = "jobs"  # A task's board has a dot in its name.
 
 
 def revise(subject: str) -> Insert:

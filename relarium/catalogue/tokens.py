@@ -7,7 +7,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, func, insert, select, update
 
-from relarium.catalogue.tables import entries, tokens
+from relarium.catalogue.tables import JOBS, entries, revise, tokens
 from relarium.errors import RelariumError, unknown
 
 LEARNER = "relarium-learner"
@@ -80,6 +80,7 @@ def revoke_token(connection: Connection, which: str) -> Token:
             f"{LEARNER} is the site's own learner. To stop it, use `relarium up --no-learner`."
         )
     standing = update(tokens).where(tokens.c.id == token.id, tokens.c.revoked_at.is_(None))
+    connection.execute(revise(JOBS))  # Its jobs leave the pages.
     connection.execute(standing.values(revoked_at=func.utc_timestamp()))
     return token
 

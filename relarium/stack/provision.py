@@ -16,6 +16,7 @@ from relarium.catalogue.tables import (
     CATALOGUE,
     entries,
     information,
+    jobs,
     metadata,
     open_catalogue,
     revisions,
@@ -72,7 +73,7 @@ def _provision(settings: Settings, sets_guest: bool) -> None:
 def _admit_site(session: Session, password: str | None) -> None:
     query(session, f"GRANT READ_ONLY ADMIN ON *.* TO {SITE} IDENTIFIED BY %s", password)
     query(session, f"GRANT SELECT ON {CATALOGUE}.* TO {SITE}")
-    for table in (entries, revisions):
+    for table in (entries, jobs, revisions):
         query(session, f"GRANT INSERT, UPDATE ON {CATALOGUE}.{table.name} TO {SITE}")
 
 

@@ -57,25 +57,26 @@ def _link(text: str) -> str:
     return text
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     if not text.isprintable():
         raise PydanticCustomError("text", "It takes only printable characters")
     return text
 
 
+ModelName = Annotated[str, AfterValidator(_model_name)]
 _Object = Annotated[dict[str, JsonValue], AfterValidator(_storable)]
 _Link = Annotated[str, Field(max_length=500), AfterValidator(_link)]
 
 
 class Claim(Frozen):
-    model: Annotated[str, AfterValidator(_model_name)]
+    model: ModelName
     version: str | None = None
     """The version of the task that the entry was made for."""
     seed: int | None = Field(None, ge=-_SEEDS, lt=_SEEDS)
     links: tuple[_Link, ...] = Field((), max_length=10)
     settings: _Object = {}
     seconds: float | None = Field(None, ge=0, allow_inf_nan=False)
-    hardware: Annotated[str, Field(max_length=200), AfterValidator(_printable)] | None = None
+    hardware: Annotated[str, Field(max_length=200), AfterValidator(printable)] | None = None
     details: _Object = {}
 
     @model_validator(mode="after")

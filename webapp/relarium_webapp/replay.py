@@ -24,6 +24,11 @@ REPLAYABLE = Depends(_allow)
 """For routes whose answer depends on the address and the catalogue alone."""
 
 
+def forbid_replay(request: Request) -> None:
+    """For one answer of such a route that the clock alone can make untrue."""
+    setattr(request.state, _REVISION, None)
+
+
 class _Answer(NamedTuple):
     revision: int
     start: Message

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from relarium_webapp.api import access, boards, datasets, entries, interchange, rankings, sql
+from relarium_webapp.api import access, boards, datasets, entries, interchange, jobs, rankings, sql
 from relarium_webapp.published import routes as published
 from relarium_webapp.replay import REPLAYABLE
 
@@ -19,7 +19,7 @@ class Failure(BaseModel):
 
 # Describing 4XX also stops FastAPI from describing a 422 of its own, which the site never sends.
 router = APIRouter(prefix=PREFIX, responses={"4XX": {"model": Failure}, "5XX": {"model": Failure}})
-for part in (sql, interchange, boards, entries, access):
+for part in (sql, interchange, boards, entries, jobs, access):
     router.include_router(part.router)
 for part in (datasets, rankings, published):
     router.include_router(part.router, dependencies=[REPLAYABLE])

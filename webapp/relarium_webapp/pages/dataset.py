@@ -3,13 +3,18 @@
 from fastapi import APIRouter, Request, Response
 
 from relarium.diagrams import Detail
+from relarium.records import JobState
 from relarium_webapp.datasets import find_titled
+from relarium_webapp.jobs.reading import list_jobs
 from relarium_webapp.pages import pictures
 from relarium_webapp.pages.bibtex import bibtex
 from relarium_webapp.pages.formats import segment
 from relarium_webapp.pages.render import render
 from relarium_webapp.pages.views import dataset_view, task_view
+from relarium_webapp.replay import forbid_replay
 from relarium_webapp.site import CurrentSite
+
+JOB_ROWS = 50
 
 router = APIRouter(include_in_schema=False)
 router.include_router(pictures.router)
@@ -27,4 +32,8 @@ def dataset(
 @router.get("/dataset/{title}/task/{name}")
 def task(request: Request, site: CurrentSite, title: str, name: str) -> Response:
     found = find_titled(site, title)
-    return render(request, "task.html", dataset=found, view=task_view(site, found, name))
+    view = task_view(site, found, name)
+    jobs = list_jobs(site, view.task.board, JOB_ROWS)
+    if any(job.state is JobState.RUNNING for job in jobs):
+        forbid_replay(request)
+    return render(request, "task.html", dataset=found, view=view, jobs=jobs)

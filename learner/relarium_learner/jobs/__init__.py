@@ -1,0 +1,1 @@
+"""The parts of `relarium learn`: what one job may use, how it runs, and how it is held."""
