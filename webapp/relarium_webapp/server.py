@@ -1,5 +1,7 @@
 """Runs the application under uvicorn."""
 
+import os
+
 import uvicorn
 
 from relarium.catalogue.accounts import site_url
@@ -13,6 +15,8 @@ def run(settings: Settings) -> None:
     # Workers would meet a missing secret or a taken port with a traceback, so look first.
     site_url(settings)
     require_port(settings.host, settings.port, "RELARIUM_PORT")
+    # The boards' matrices are small, and more threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     uvicorn.run(
         "relarium_webapp.app:create_app",
         factory=True,
