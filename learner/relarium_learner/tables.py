@@ -20,7 +20,7 @@ class Tables(Mapping[str, pl.LazyFrame]):
     """So the audit, the folds and the model see the same rows, even of a table that changes."""
 
     def __init__(self, schema: Schema, read: Reader, streamed: URL | None = None) -> None:
-        """From a `streamed` MariaDB or MySQL, rows go to private scratch files, and not to memory."""
+        """From a `streamed` MariaDB or MySQL, rows go to private scratch files instead."""
         self._schema, self._read, self._streamed = schema, read, streamed
         self._kept: dict[str, pl.DataFrame | Path] = {}
 

@@ -129,8 +129,9 @@ def _all_whole(table: Identifier, column: str) -> Composed:
 def _session(url: URL) -> Iterator[_Session]:
     given = url.translate_connect_args(username="user", database="dbname")
     options: dict[str, Any] = {"connect_timeout": 10, **given, **url.query}
+    options["client_encoding"] = "utf8"
     try:
-        with psycopg.connect(**options | {"client_encoding": "utf8"}) as session:
+        with psycopg.connect(**options) as session:
             session.read_only = True
             session.execute("SET TIME ZONE 'UTC'; SET extra_float_digits = 3")
             yield session

@@ -9,8 +9,9 @@ import pytest
 from relarium.client import Client, UnreachableError
 from relarium.sql.connect import quote
 from relarium.stack.ports import LOOPBACK, free_port
-from relarium_learner.commands import train
+from relarium_learner.commands.train import train
 from tests.learner.chance import beats
+from tests.learner.shops import shop_sql, sqlite_file
 from tests.odd import ODD_DUMP, ODD_TABLE
 from tests.stack import CORPUS, needs_corpus, shop_dump
 
@@ -33,6 +34,39 @@ def test_the_servers_score_equals_the_learners(site, tmp_path):
     assert result["metrics"]["accuracy"] > 0.9
     assert pl.read_csv(out).columns == ["id", "prediction", "p_basic", "p_gold"]
     assert "Fold 4" in done.stderr
+
+
+def test_the_options_reach_the_model_and_the_board(site, tmp_path):
+    site.add("learner_options", shop_sql(), "--target", "customers.tier")
+    schema = tmp_path / "schema.json"
+    site.run("schema", "learner_options", "--out", schema)
+    assert "exists" in site.refusal("schema", "learner_options", "--out", schema)
+    options = "--model sage --channels 8 --sampling hgt --fan-out 4,2 --link orders.customer=3,0"
+    done = site.run(
+        *f"train learner_options {options} --pretrain 1 --steps 1 --submit".split(),
+        f"--schema={schema}",
+        env={"RELARIUM_TOKEN": site.token},
+    )
+    (entry,) = site.api("datasets/learner_options/tasks/main/scores").json()["entries"]
+    entry = site.api(f"entries/{entry['id']}").json()
+    assert len(entry["settings"].pop("schema_sha256")) == 64
+    assert entry["settings"] == {
+        **{"budget": None, "steps": 1, "channels": 8, "sampling": "hgt", "loading": "memory"},
+        **{"pretrain": 1, "fan_out": [4, 2], "links": {"orders.customer": [3, 0]}},
+    }
+    assert "pretraining steps 1, networks 1, fan out (4, 2)" in done.stderr
+    assert "Hidden: accounts.plan" in done.stderr
+    assert "95% interval" in done.stdout
+
+
+def test_from_a_file_to_a_graph_a_model_and_predictions(new_site, tmp_path):
+    db = sqlite_file(tmp_path / "shop.sqlite", shop_sql())
+    graph, model, out = tmp_path / "graph", tmp_path / "model", tmp_path / "out.csv"
+    new_site.run("train", "--db", db, "--target", "customers.tier", "--write-graph", graph)
+    new_site.run("train", "--graph", graph, "--steps", 2, "--fold", 0, "--save", model)
+    assert "10 predictions" in new_site.run("predict", model, "--db", db, "--out", out).stdout
+    assert pl.read_csv(out).columns == ["id", "prediction", "p_basic", "p_gold"]
+    assert "overwrite" in new_site.refusal("predict", model, "--db", db, "--out", db)
 
 
 def test_the_score_is_shown_even_if_submitting_fails(site, monkeypatch, capsys):
@@ -81,6 +115,11 @@ def test_every_sql_type_and_odd_name_can_be_an_input(site):
         (["shop", "--submit"], {"RELARIUM_TOKEN": "wrong"}, "token"),
         (["shop", "--submit", "--fold", "1"], {}, "--fold"),
         (["shop", "--out", "absent/predictions.csv"], {}, "no folder"),
+        ([], {}, "DATASET"),
+        (["shop", "--target", "customers.tier"], {}, "goes with --db"),
+        (["shop", "--fan-out", "8;4"], {}, "32,16,8"),
+        (["shop", "--link", "orders.customer_id=4"], {}, "needs --fan-out"),
+        (["shop", "--schema", "absent.json"], {}, "absent.json"),
         (["shop"], {"RELARIUM_URL": "http://{closed}"}, "Cannot reach"),
         (["shop"], {"RELARIUM_SQL_URL": "mysql://guest:x@{closed}"}, "Cannot connect"),
     ],
