@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -24,8 +25,8 @@ def as_the_peers(size: Size) -> Blueprint:
     """ReDeLEx's DBFormer has no feed-forward blocks, and sums a row's messages."""
     return replace(
         instances.dbformer(size),
-        pre_combination=lambda form: TransformerEncoder(form, size.heads, AddNorm(form)),
-        combination=lambda receiver, sender: CrossAttention(receiver, sender, size.heads, Sum()),
+        pre_combination=partial(TransformerEncoder, heads=size.heads, finish=AddNorm),
+        combination=partial(CrossAttention, heads=size.heads, aggregation=Sum),
         post_combination=AddNorm,
     )
 

@@ -1,67 +1,59 @@
 """The combination's two aggregations: over the neighbours of one link, then over the links."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor, nn
 
 from relarium_learner.blueprint.messages import Messages
-from relarium_learner.blueprint.part import Form, Liftable
-from relarium_learner.kernels.rows import Index, add_up
+from relarium_learner.blueprint.part import Part
+from relarium_learner.blueprint.rows import Forms, Rows
+from relarium_learner.kernels.rows import dots, pool
+from relarium_learner.sampling.numbering import pick
+from relarium_learner.sampling.plan import LayerPlan
 
 
-class Sum(Liftable):
+class Sum(Part):
     def forward(self, messages: Messages) -> Tensor:
-        return messages.total(messages.edges.counts, messages.edges.totals)
+        return messages.total(messages.edges.groups.weights)
 
 
-class Mean(Liftable):
+class Mean(Part):
     def forward(self, messages: Messages) -> Tensor:
         edges = messages.edges
-        return messages.total(edges.counts / edges.totals.index_select(0, edges.receivers))
+        return messages.total(edges.groups.weights / pick(edges.totals, edges.receivers))
 
 
-class AttentionSum(Mean):
+class AttentionSum(Part):
     """A sum of a row's messages, column by column, weighted by the softmax of a learned score."""
 
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.direction = nn.Parameter(torch.zeros(channels))  # It starts as the mean.
+    def __init__(self, forms: Forms) -> None:
+        super().__init__(forms)
+        # [links, channels]. It starts as the mean.
+        self.directions = nn.Parameter(torch.zeros(len(forms.columns), forms.channels))
 
     def forward(self, messages: Messages) -> Tensor:
-        edges = messages.edges
-        if edges.is_single:
-            return super().forward(messages)
-        scores = messages.scores(self.direction).to(self.direction.dtype)  # [edges, columns]
-        places = edges.receivers.unsqueeze(1).expand_as(scores)
-        zeros = scores.new_zeros(len(edges.totals), scores.size(1))  # [receivers, columns]
+        each, grid, places = messages.each(), messages.grid, messages.places
+        scores = dots(each, self.directions, grid.keys)  # [message cells]
+        zeros = scores.new_zeros(messages.results.size)
         highest = zeros.scatter_reduce(0, places, scores.detach(), "amax", include_self=False)
-        powers = (scores - highest.gather(0, places)).exp() * edges.counts.unsqueeze(1)
-        return messages.total(powers / zeros.scatter_add(0, places, powers).gather(0, places))
+        powers = (scores - pick(highest, places)).exp() * pick(
+            messages.edges.groups.weights, grid.rows
+        )
+        shares = powers / zeros.scatter_add(0, places, powers).gather(0, places)
+        return pool(len(zeros), places, each, None, shares)
 
 
-@dataclass(frozen=True)
-class Update:
-    """What one link brought to some of a table's rows."""
+class SumOfLinks(Part):
+    """An update of one column stands for the same update of every column."""
 
-    values: Tensor  # [those rows, columns or 1, channels]
-    rows: Index
+    def __init__(self, forms: Forms, receivers: list[int | None]) -> None:
+        super().__init__(forms)
+        self.columns = forms.of(receivers).columns
 
-
-class SumOfLinks(Liftable):
-    def __init__(self, _: Form) -> None:
-        super().__init__()
-
-    def forward(self, rows: Tensor, updates: Sequence[Update]) -> Tensor:
-        """One column stands for the same update of every column, and a scalar for no update."""
-        by_columns: dict[int, list[Update]] = {}
-        for update in updates:
-            by_columns.setdefault(update.values.size(1), []).append(update)
-        totals = [
-            add_up(
-                len(rows), [update.values for update in alike], [update.rows for update in alike]
-            )
-            for alike in by_columns.values()
-        ]
-        return sum(totals[1:], totals[0]) if totals else rows.new_zeros(())
+    def forward(self, updates: Rows, plan: LayerPlan) -> Rows:
+        terms, outputs = updates.groups.grid(self.columns), plan.outputs.grid(self.forms.columns)
+        senders = None
+        if updates.columns != self.columns:
+            is_whole = pick(updates.grid.widths > 1, terms.rows)
+            senders = pick(updates.grid.firsts, terms.rows).addcmul_(terms.places, is_whole)
+        total = pool(outputs.size, terms.cells_in(outputs, plan.targets), updates.values, senders)
+        return Rows(total, plan.outputs, self.forms.columns)

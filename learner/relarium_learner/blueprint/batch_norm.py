@@ -3,46 +3,50 @@
 import torch
 from torch import Tensor, nn
 
-from relarium_learner.blueprint.part import Weighted
+from relarium_learner.kernels.moments import moments, rescale
+from relarium_learner.kernels.norm import LEAST_VARIANCE
+from relarium_learner.sampling.numbering import pick
 
 MOMENTUM = 0.1
-LEAST_VARIANCE = 1e-5
 FEWEST_ROWS = 8
 
 
-class BatchNorm(Weighted):
-    """Of the last dimension of [rows, 1, channels].
+class BatchNorm(nn.Module):
+    """Of [vectors, channels]. Each vector has a slot, such as its column, with its own statistics.
 
     The statistics of a handful of rows would erase them, so those get the running statistics.
     """
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, slots: int = 1, has_relu: bool = False) -> None:
         super().__init__()
-        self.weight, self.bias = (
-            nn.Parameter(torch.ones(channels)),
-            nn.Parameter(torch.zeros(channels)),
-        )
-        self.mean, self.variance = nn.Buffer(torch.zeros(channels)), nn.Buffer(torch.ones(channels))
-        self.batches = nn.Buffer(torch.zeros(()))
+        self.has_relu = has_relu
+        self.scale = nn.Parameter(torch.ones(slots, channels))
+        self.shift = nn.Parameter(torch.zeros(slots, channels))
+        # [slots, 2, channels]: the mean and the variance.
+        self.running = nn.Buffer(torch.stack([self.shift, self.scale], dim=1).detach())
+        self.batches = nn.Buffer(torch.zeros(slots, 1, 1))
 
-    def forward(self, rows: Tensor, counts: Tensor) -> Tensor:
-        flat = rows.flatten(1).to(self.weight.dtype)  # [rows, channels]
-        if self.training:
-            with torch.autocast(flat.device.type, enabled=False):
-                centred, variance = self._centre(flat, counts)
-        else:
-            centred, variance = flat - self.mean, self.variance
-        scale = self.weight * (variance + LEAST_VARIANCE).rsqrt()
-        return torch.addcmul(self.bias, centred, scale).view(rows.shape)
+    def forward(
+        self, values: Tensor, counts: Tensor | None = None, slots: Tensor | None = None
+    ) -> Tensor:
+        values = values.to(self.scale.dtype)
+        slots = values.new_zeros(len(values), dtype=torch.long) if slots is None else slots
+        counts = values.new_ones(len(values)) if counts is None else counts.to(values.dtype)
+        mean, variance = (
+            self._measure(values, counts, slots) if self.training else self.running
+        ).unbind(1)
+        scale = self.scale * (variance + LEAST_VARIANCE).rsqrt()
+        weights = torch.stack([scale, self.shift.addcmul(mean, scale, value=-1)], dim=1)
+        return rescale(values, weights, slots, self.has_relu)
 
-    def _centre(self, flat: Tensor, counts: Tensor) -> tuple[Tensor, Tensor]:
-        total = counts.sum()
-        shares, is_enough = counts.to(flat.dtype) / total, total >= FEWEST_ROWS
-        mean = torch.where(is_enough, shares @ flat, self.mean)
-        centred = flat - mean
-        variance = torch.where(is_enough, shares @ centred.square(), self.variance)
+    def _measure(self, values: Tensor, counts: Tensor, slots: Tensor) -> Tensor:
+        totals = counts.new_zeros(len(self.scale)).scatter_add_(0, slots, counts)
+        mean, square = moments(values, counts / pick(totals, slots), slots, len(totals)).unbind(1)
+        found = torch.stack([mean, square.addcmul(mean, mean, value=-1).relu()], dim=1)
+        is_enough = (totals >= FEWEST_ROWS)[:, None, None]
+        found = torch.where(is_enough, found, self.running)
         with torch.no_grad():
-            rate = (1 / self.batches.add_(is_enough).clamp(min=1)).clamp(min=MOMENTUM)
-            self.mean.lerp_(mean, rate)
-            self.variance.lerp_(variance, rate)
-        return centred, variance
+            self.running.lerp_(
+                found, self.batches.add_(is_enough).clamp(1, 1 / MOMENTUM).reciprocal()
+            )
+        return found

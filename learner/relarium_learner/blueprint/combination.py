@@ -1,69 +1,135 @@
 """Combinations: what the rows at one end of a link tell the rows at the other.
 
-Each takes the link's receivers, its senders and their `Edges`, and gives one update a receiver.
-Rows are projected once and then gathered by edge, so many edges cost no more projections than one.
+Each takes the receivers, the senders and the `Edges` of all links, and gives each receiver one
+update. Rows are projected once and then gathered by edge, so many edges cost no more than one.
 """
 
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+
+import torch
 from torch import Tensor, nn
 
-from relarium_learner.blueprint.initialisation import content_linear, identity_linear
-from relarium_learner.blueprint.messages import Messages
-from relarium_learner.blueprint.part import Form, Liftable
+from relarium_learner.blueprint.linear import Linear, Start
+from relarium_learner.blueprint.messages import AttendedMessages, Messages
+from relarium_learner.blueprint.part import Part
+from relarium_learner.blueprint.rows import Form, Forms, Rows
+from relarium_learner.kernels.rows import pool, take
+from relarium_learner.sampling.numbering import pick
 from relarium_learner.sampling.plan import Edges
 
+Aggregation = Callable[[Forms], nn.Module]
+"""Makes a module from `Messages` to [result cells, channels]."""
 
-class Combination(Liftable):
-    reads_receivers = True
-    """Otherwise it is given None for them, which saves gathering them."""
 
-    def __init__(self, aggregation: nn.Module) -> None:
-        super().__init__()
-        self.aggregation = aggregation
+class Combination(Part):
+    """It is made for the forms of each link's receivers and senders."""
 
-    def aggregate(self, messages: Messages) -> Tensor:
-        update: Tensor = self.aggregation(messages)
-        return update
+    def __init__(
+        self, forms: Forms, asked: tuple[int, ...], aggregation: Aggregation | None = None
+    ) -> None:
+        super().__init__(forms)
+        self.asked = asked
+        """By link: how many leading columns of the receivers it reads."""
+        self.aggregation = aggregation(forms) if aggregation else None
+
+    def given(self) -> Iterable[nn.Module]:
+        return [self.aggregation] if self.aggregation else []
+
+    def aggregate(self, messages: Messages, receivers: Rows) -> Rows:
+        assert self.aggregation is not None
+        return Rows(self.aggregation(messages), receivers.groups, self.forms.columns)
 
 
 class CrossAttention(Combination):
-    """Equation 4.1: a row's columns attend to those of each neighbour."""
+    """Equation 4.1: a row's columns attend to those of each neighbour.
 
-    def __init__(self, receiver: Form, sender: Form, heads: int, aggregation: nn.Module) -> None:
-        super().__init__(aggregation)
-        # Attention over one key is that key's value, whoever asks.
-        self.heads, self.reads_receivers = heads, sender.columns > 1
-        self.query = nn.Linear(receiver.channels, sender.channels) if self.reads_receivers else None
-        self.content = content_linear(sender.channels, has_keys=self.reads_receivers)
-        self.output = identity_linear(sender.channels)
+    A sender of one column gives all columns the same, so that link gets an update of one column.
+    """
 
-    def forward(self, receivers: Tensor | None, senders: Tensor, edges: Edges) -> Tensor:
-        queries = None if self.query is None else self.query(receivers)
-        return self.aggregate(
-            Messages(edges, self.content(senders), self.output, queries, self.heads)
+    def __init__(
+        self, receivers: Forms, senders: Forms, heads: int, aggregation: Aggregation
+    ) -> None:
+        ends = zip(receivers.columns, senders.columns, strict=True)
+        forms = replace(
+            receivers, columns=tuple(own if other > 1 else other for own, other in ends)
         )
+        super().__init__(forms, forms.columns, aggregation)
+        self.heads, channels = heads, forms.channels
+        keys = [channels * (columns > 1) for columns in senders.columns]
+        self.query = Linear(forms, keys, width=channels)
+        self.content = Linear(
+            senders, [key + channels for key in keys], Start.IDENTITY, width=2 * channels
+        )
+        self.output = Linear(forms, channels, Start.IDENTITY, bias=False)
+
+    def forward(self, receivers: Rows, senders: Rows, edges: Edges) -> Rows:
+        queries = self.query(receivers).values
+        messages = AttendedMessages(
+            edges, self.content(senders), receivers.grid, queries, self.heads
+        )
+        update: Rows = self.output(self.aggregate(messages, receivers))
+        return update
 
 
 class SageConv(Combination):
-    """GraphSAGE's term for the neighbours. `Root` has the term for the row itself."""
+    """GraphSAGE's term for the flattened neighbours. `Root` has the term for the row itself."""
 
-    reads_receivers = False
+    def __init__(self, receivers: Forms, senders: Forms, aggregation: Aggregation) -> None:
+        super().__init__(receivers.reduced(), (0,) * len(receivers.columns), aggregation)
+        self.linear = Linear(senders, senders.channels, bias=False, is_flat=True)
 
-    def __init__(self, sender: Form, channels: int, aggregation: nn.Module) -> None:
-        super().__init__(aggregation)
-        self.linear = nn.Linear(sender.channels, channels, bias=False)
-
-    def forward(self, _: None, senders: Tensor, edges: Edges) -> Tensor:
-        if len(senders) <= len(edges.totals):
-            return self.aggregate(Messages(edges, self.linear(senders)))
-        return self.aggregate(Messages(edges, senders, self.linear))
+    def forward(self, receivers: Rows, senders: Rows, edges: Edges) -> Rows:
+        results = receivers.groups.grid(self.forms.columns)
+        return self.aggregate(Messages(edges, self.linear(senders), results), receivers)
 
 
-class AddMean(Liftable):
+class AddMean(Combination):
     """Equation 4.6, summed over the neighbours: the row itself plus the mean of their columns."""
 
-    def __init__(self, *_: Form) -> None:
-        super().__init__()
+    def __init__(self, receivers: Forms, _: Forms) -> None:
+        super().__init__(receivers, receivers.columns)
 
-    def forward(self, receivers: Tensor, senders: Tensor, edges: Edges) -> Tensor:
-        means = Messages(edges, senders.mean(1, keepdim=True)).total(edges.counts)
-        return means.addcmul(receivers, edges.totals[:, None, None])
+    def forward(self, receivers: Rows, senders: Rows, edges: Edges) -> Rows:
+        sums = pool(len(senders.groups), senders.grid.rows, senders.values)
+        weights = edges.groups.weights / pick(senders.grid.widths, edges.senders)
+        means = pool(len(edges.totals), edges.receivers, sums, edges.senders, weights)
+        rows = receivers.grid.rows
+        return receivers.holding(
+            take(means, rows).addcmul(receivers.values, pick(edges.totals, rows)[:, None])
+        )
+
+
+class PerLink(Combination):
+    """A plain module for each link, which gives [receivers, their columns, channels].
+
+    It takes the receivers, the senders, an edge index of [2, edges] and the edges' counts.
+    """
+
+    def __init__(
+        self, make: Callable[[Form, Form], nn.Module], receivers: Forms, senders: Forms
+    ) -> None:
+        super().__init__(receivers, receivers.columns)
+        ends = zip(receivers.items(), senders.items(), strict=True)
+        self.links = nn.ModuleDict(
+            {str(link): make(own, other) for (link, own), (_, other) in ends}
+        )
+
+    def given(self) -> Iterable[nn.Module]:
+        return self.links.values()
+
+    def forward(self, receivers: Rows, senders: Rows, edges: Edges) -> Rows:
+        sizes, told, updates = edges.groups.sizes.tolist(), senders.split(), dict[int, Tensor]()
+        indexes = torch.stack([edges.senders, edges.receivers]).split_with_sizes(sizes, dim=1)
+        counts = edges.groups.weights.split_with_sizes(sizes)
+        for link, own in receivers.split().items():
+            index = indexes[link] - indexes[link].amin(1, keepdim=True)
+            updates[link] = self.links[str(link)](own, told[link], index, counts[link]).expand(
+                own.shape
+            )
+        return Rows.join(updates, receivers.groups, receivers.columns) if updates else receivers
+
+
+def per_link(make: Callable[[Form, Form], nn.Module]) -> Callable[[Forms, Forms], Combination]:
+    return partial(PerLink, make)

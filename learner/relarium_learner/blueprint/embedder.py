@@ -1,15 +1,23 @@
-"""The embedder (thesis 4.3.1): a vector for each attribute of a row."""
+"""The embedder (thesis 4.3.1): a vector for each attribute of a row.
+
+Each is a sum of learned vectors, weighted by features or chosen by codes. So every kind of column
+is embedded for all tables in one call.
+"""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 
 import torch
 from torch import Tensor, nn
 
-from relarium_learner.blueprint.part import Liftable, RowWise
+from relarium_learner.blueprint.part import Liftable, Part
+from relarium_learner.blueprint.rows import Forms, Rows
 from relarium_learner.data.cells import Cells
-from relarium_learner.data.layout import MISSING, Shape
-from relarium_learner.kernels.rows import take
+from relarium_learner.data.layout import MISSING, MOST_ITEMS, Shape
+from relarium_learner.kernels.rows import pool, take
+from relarium_learner.sampling.groups import Groups
+from relarium_learner.sampling.numbering import pick
 
 SCALE = 0.1
 """Categories start close together, so that one seen in few rows adds little noise."""
@@ -18,145 +26,187 @@ PERIODS = (365.2425, 365.2425 / 2, 365.2425 / 12, 7, 7 / 2, 7 / 3, 1, 1 / 2)
 FARTHEST_TIME = 5.0
 """Standard deviations."""
 
-Columns = Callable[[Shape, int], nn.Module]
-"""Makes, for a number of channels, a module from cells to [rows, some columns, channels]."""
+Shapes = Sequence[Shape | None]
+"""By table. None for one that the network does not read."""
 
 
-class LinearNumbers(Liftable):
-    def __init__(self, shape: Shape, channels: int) -> None:
+class Terms(Liftable):
+    """Adds one kind of column to the rows. `columns` lists, by table, where each term goes."""
+
+    def __init__(self, shapes: Shapes, columns: Callable[[Shape], Iterable[int]]) -> None:
         super().__init__()
-        self.slopes = _normal(SCALE, shape.numbers, channels)
-        self.missing = _normal(SCALE, shape.numbers, channels)
+        listed = [[*columns(shape)] if shape else [] for shape in shapes]
+        self.terms = tuple(map(len, listed))
+        self.columns = _constant([column for table in listed for column in table])  # [slots]
 
-    def forward(self, cells: Cells) -> Tensor:
-        numbers = cells.numbers.unsqueeze(-1)
-        known, is_missing = numbers.nan_to_num() * self.slopes, numbers.isnan()
-        if numbers.is_cpu and not is_missing.any():
-            return known
-        return torch.addcmul(known, is_missing.to(known.dtype), self.missing)
+    def read(self, table: int, cells: Cells) -> Tensor:
+        """[rows, terms]"""
+        raise NotImplementedError
+
+    def choose(self, read: Tensor, slots: Tensor) -> tuple[Tensor, Tensor | None, Tensor | None]:
+        """Vectors, and each term's place among those and its weight."""
+        raise NotImplementedError
+
+    def forward(self, rows: Rows, cells: dict[int, Cells]) -> Rows:
+        if not (read := [self.read(t, one).flatten() for t, one in cells.items() if self.terms[t]]):
+            return rows
+        terms = rows.groups.grid(self.terms)
+        receivers = pick(rows.grid.firsts, terms.rows).add_(pick(self.columns, terms.slots))
+        return rows.holding(
+            pool(rows.values, receivers, *self.choose(torch.cat(read), terms.slots))
+        )
+
+
+class Features(Terms):
+    """Each term has a slope, and another vector for NULL."""
+
+    def __init__(
+        self, shapes: Shapes, columns: Callable[[Shape], Iterable[int]], channels: int
+    ) -> None:
+        super().__init__(shapes, columns)
+        self.vectors = nn.Parameter(SCALE * torch.randn(len(self.columns), 2, channels))
+
+    def choose(self, read: Tensor, slots: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        weights = read.nan_to_num(1).to(self.vectors.dtype)
+        return self.vectors.flatten(0, 1), read.isnan().add(slots, alpha=2), weights
+
+
+class LinearNumbers(Features):
+    def __init__(self, shapes: Shapes, channels: int) -> None:
+        super().__init__(shapes, lambda shape: range(shape.numbers), channels)
+
+    def read(self, table: int, cells: Cells) -> Tensor:
+        return cells.numbers
 
 
 class StackedNumbers(LinearNumbers):
-    """Each channel is a copy of the value."""
+    """Each channel is a copy of the value. Only the vector of NULL is learned."""
 
-    def __init__(self, shape: Shape, channels: int) -> None:
-        super().__init__(shape, channels)
-        del self.slopes
-        self.slopes = nn.Buffer(torch.ones(shape.numbers, channels))  # type: ignore[assignment]
-
-
-class Lookup(nn.Embedding):
-    """One table for the codes of several columns."""
-
-    def __init__(self, sizes: Sequence[int], channels: int) -> None:
-        super().__init__(sum(sizes), channels, _weight=SCALE * torch.randn(sum(sizes), channels))
-        counts = torch.tensor(sizes)
-        self.offsets = nn.Buffer(counts.cumsum(0) - counts, persistent=False)  # [columns]
-
-    def forward(self, codes: Tensor) -> Tensor:
-        """[…, columns] to […, columns, channels]"""
-        return take(self.weight, (codes + self.offsets).flatten()).view(*codes.shape, -1)
+    def choose(self, read: Tensor, slots: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        vectors, senders, weights = super().choose(read, slots)
+        slopes = torch.arange(0, len(vectors), 2, device=vectors.device)
+        return vectors.index_fill(0, slopes, 1), senders, weights
 
 
-class Categories(Liftable):
-    def __init__(self, shape: Shape, channels: int) -> None:
-        super().__init__()
-        self.lookup = Lookup(shape.categories, channels)
+class Degrees(Features):
+    """One column, the last, for all of a row's numbers of neighbours."""
 
-    def forward(self, cells: Cells) -> Tensor:
-        vectors: Tensor = self.lookup(cells.categories)
-        return vectors
+    def __init__(self, shapes: Shapes, channels: int) -> None:
+        super().__init__(shapes, lambda shape: [shape.columns - 1] * shape.degrees, channels)
+        scales = [terms**-0.5 for terms in self.terms for _ in range(terms)]
+        self.vectors.data *= torch.tensor(scales)[:, None, None]
 
-
-class Bags(Liftable):
-    """The sum of a cell's items."""
-
-    def __init__(self, shape: Shape, channels: int) -> None:
-        super().__init__()
-        self.lookup = Lookup(shape.bags, channels)
-
-    def forward(self, cells: Cells) -> Tensor:
-        codes = cells.bags.mT  # [rows, items, columns]
-        vectors: Tensor = self.lookup(codes) * (codes != MISSING).unsqueeze(-1)
-        return vectors.sum(1)
+    def read(self, table: int, cells: Cells) -> Tensor:
+        return cells.degrees
 
 
-class Timestamps(Liftable):
+class Timestamps(Features):
     """A linear map of a moment's place in time, and of its phase in each of the `PERIODS`."""
 
-    def __init__(self, shape: Shape, channels: int) -> None:
-        super().__init__()
-        self.scales = nn.Buffer(torch.tensor(shape.times).T, persistent=False)  # [2, columns]
-        self.periods = nn.Buffer(torch.tensor(PERIODS, dtype=torch.float64), persistent=False)
+    def __init__(self, shapes: Shapes, channels: int) -> None:
+        each = 1 + 2 * len(PERIODS)
+        super().__init__(shapes, lambda s: _repeat(_after(s, 3, len(s.times)), each), channels)
         # The phases start silent: they are many, and most of them are noise.
-        self.cycles = _normal(0, len(shape.times), 2 * len(PERIODS), channels)
-        self.trend = _normal(SCALE, len(shape.times), 2, channels)
+        self.vectors.data.view(-1, each, 2, channels)[:, 1:] = 0
+        scales = [scale for shape in shapes if shape for scale in shape.times]
+        self.scales = _constant(scales, torch.float64)  # [columns, 2]
+        self.periods = _constant(PERIODS, torch.float64)
+        self.firsts = [0, *accumulate(terms // each for terms in self.terms)]
 
-    def forward(self, cells: Cells) -> Tensor:
-        days = cells.times.T.unsqueeze(-1)  # [columns, rows, 1]
-        means, deviations = self.scales[..., None, None]
-        places = ((days - means) / deviations).clamp(-FARTHEST_TIME, FARTHEST_TIME)
-        angles = (days / self.periods).frac().to(self.trend.dtype) * math.tau
-        parts = [places.to(angles.dtype), days.isnan(), angles.sin() / 2, angles.cos() / 2]
-        features = torch.cat(parts, dim=-1).nan_to_num()  # [columns, rows, features]
-        return (features @ torch.cat([self.trend, self.cycles], dim=1)).transpose(0, 1)
+    def read(self, table: int, cells: Cells) -> Tensor:
+        means, deviations = self.scales[self.firsts[table] : self.firsts[table + 1]].T
+        places = ((cells.times - means) / deviations).clamp(-FARTHEST_TIME, FARTHEST_TIME)
+        angles = (cells.times.unsqueeze(2) / self.periods).frac().float() * math.tau
+        phases = torch.cat([angles.sin(), angles.cos()], dim=2).nan_to_num() / 2
+        return torch.cat([places.float().unsqueeze(2), phases], dim=2)
 
 
-class Texts(Liftable):
+class Categories(Terms):
+    """A multi-valued cell is the sum of its items."""
+
+    def __init__(self, shapes: Shapes, channels: int) -> None:
+        def columns(shape: Shape) -> list[int]:
+            bags = _repeat(_after(shape, 2, len(shape.bags)), MOST_ITEMS)
+            return [*_after(shape, 1, len(shape.categories)), *bags]
+
+        super().__init__(shapes, columns)
+        codes, offsets, is_item = 0, [], []
+        for shape in filter(None, shapes):
+            for place, size in enumerate([*shape.categories, *shape.bags]):
+                terms = MOST_ITEMS if place >= len(shape.categories) else 1
+                offsets, is_item = offsets + [codes] * terms, is_item + [terms > 1] * terms
+                codes += size
+        self.lookup = nn.Embedding(codes, channels, _weight=SCALE * torch.randn(codes, channels))
+        self.offsets, self.has_items = _constant(offsets), any(is_item)  # [slots]
+        self.is_item = _constant(is_item, torch.bool)
+
+    def read(self, table: int, cells: Cells) -> Tensor:
+        if not cells.bags.numel():
+            return cells.categories
+        return torch.cat([cells.categories, cells.bags.flatten(1)], dim=1)
+
+    def choose(self, read: Tensor, slots: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        vectors, weights = self.lookup.weight, None
+        if self.has_items:
+            weights = (~pick(self.is_item, slots) | (read != MISSING)).to(vectors.dtype)
+        return vectors, pick(self.offsets, slots).add_(read), weights
+
+
+class Texts(Terms):
     """The text embeddings transcoder: a linear map of each column's sentence vector."""
 
-    def __init__(self, shape: Shape, channels: int) -> None:
-        super().__init__()
-        self.transcoder = _normal(SCALE / 4, shape.texts, shape.text_channels, channels)
+    def __init__(self, shapes: Shapes, channels: int) -> None:
+        super().__init__(shapes, lambda shape: _after(shape, 4, shape.texts))
+        self.channels = channels
+        self.transcoders = nn.ParameterDict(
+            {
+                str(table): SCALE / 4 * torch.randn(shape.texts, shape.text_channels, channels)
+                for table, shape in enumerate(shapes)
+                if shape and shape.texts
+            }
+        )
 
-    def forward(self, cells: Cells) -> Tensor:
-        vectors = cells.sentences[cells.texts.T].to(self.transcoder.dtype)  # [columns, rows, …]
-        return (4 * vectors @ self.transcoder).transpose(0, 1)
+    def read(self, table: int, cells: Cells) -> Tensor:
+        transcoder: Tensor = self.transcoders[str(table)]
+        # A sentence vector has a length of one, so its weights would learn slowly unscaled.
+        vectors = 4 * cells.sentences[cells.texts.T].to(transcoder.dtype)  # [columns, rows, …]
+        return (vectors @ transcoder).transpose(0, 1)
+
+    def choose(self, read: Tensor, slots: Tensor) -> tuple[Tensor, None, None]:
+        return read.view(-1, self.channels), None, None
 
 
-class Degrees(Liftable):
-    """One column for all of a row's numbers of neighbours."""
-
-    def __init__(self, shape: Shape, channels: int) -> None:
-        super().__init__()
-        self.slopes = _normal(SCALE / max(shape.degrees, 1) ** 0.5, shape.degrees, channels)
-
-    def forward(self, cells: Cells) -> Tensor:
-        return (cells.degrees.to(self.slopes.dtype) @ self.slopes).unsqueeze(1)
-
-
-class Embedder(Liftable):
-    """Embeds each kind of column that the table has, and adds a vector that names the column."""
+class Embedder(Part):
+    """A vector that names each column, plus the terms of each kind."""
 
     def __init__(
-        self,
-        shape: Shape,
-        channels: int,
-        numbers: Columns = LinearNumbers,
-        categories: Columns = Categories,
+        self, shapes: Shapes, channels: int, numbers: Callable[[Shapes, int], Terms] = LinearNumbers
     ) -> None:
-        super().__init__()
+        columns = tuple(shape.columns if shape else 0 for shape in shapes)
+        super().__init__(Forms(columns, channels, tuple(s.numbers if s else 0 for s in shapes)))
+        self.names = nn.Parameter(SCALE * torch.randn(sum(columns), channels))
         kinds = [
-            (numbers, shape.numbers),
-            (categories, shape.categories),
-            (Bags, shape.bags),
-            (Timestamps, shape.times),
-            (Texts, shape.texts),
-            (Degrees, shape.has_structure),
+            make(shapes, channels) for make in (numbers, Categories, Timestamps, Texts, Degrees)
         ]
-        self.kinds = nn.ModuleList(make(shape, channels) for make, is_held in kinds if is_held)
-        self.columns = _normal(SCALE, shape.columns, channels)
+        self.kinds = nn.ModuleList(kind for kind in kinds if any(kind.terms))
 
-    def forward(self, cells: Cells) -> Tensor:
-        parts = [kind(cells) for kind in self.kinds]
-        rows: Tensor = parts[0] if len(parts) == 1 else torch.cat(parts, dim=1)
-        return rows + self.columns  # [rows, columns, channels]
-
-
-def followed(columns: Columns, *after: Callable[[int], nn.Module]) -> Columns:
-    """The columns' embeddings, then modules that are made for the number of channels."""
-    return lambda shape, channels: RowWise(columns(shape, channels), *(m(channels) for m in after))
+    def forward(self, cells: dict[int, Cells], groups: Groups) -> Rows:
+        columns = self.forms.columns
+        rows = Rows(take(self.names, groups.grid(columns).slots), groups, columns)
+        for kind in self.kinds:
+            rows = kind(rows, cells)
+        return rows
 
 
-def _normal(scale: float, *shape: int) -> nn.Parameter:
-    return nn.Parameter(scale * torch.randn(shape))
+def _after(shape: Shape, kinds: int, count: int) -> range:
+    """The columns that follow so many kinds."""
+    first = sum([shape.numbers, len(shape.categories), len(shape.bags), len(shape.times)][:kinds])
+    return range(first, first + count)
+
+
+def _repeat(columns: range, times: int) -> list[int]:
+    return [column for column in columns for _ in range(times)]
+
+
+def _constant(values: Sequence[object], dtype: torch.dtype = torch.long) -> Tensor:
+    return nn.Buffer(torch.tensor(values, dtype=dtype), persistent=False)

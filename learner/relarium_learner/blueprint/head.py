@@ -1,10 +1,10 @@
 """The head: from the last state of a seed's columns to its prediction."""
 
-from torch import Tensor, nn
+from torch import nn
 
 from relarium_learner.blueprint.batch_norm import BatchNorm
-from relarium_learner.blueprint.initialisation import silent_linear
-from relarium_learner.blueprint.part import Form
+from relarium_learner.blueprint.linear import silent_linear
+from relarium_learner.blueprint.rows import Form
 from relarium_learner.blueprint.size import Size
 
 HIDDEN_CHANNELS = 64
@@ -18,10 +18,5 @@ class FlatHead(nn.Sequential):
         width = form.columns * form.channels
         for _ in range(size.head_layers - 1):
             self.append(nn.Linear(width, width := HIDDEN_CHANNELS))
-            self.extend([_SeedNorm(width), nn.GELU()] if size.head_norm else [nn.GELU()])
+            self.extend([BatchNorm(width), nn.GELU()] if size.head_norm else [nn.GELU()])
         self.append(silent_linear(width, outputs))
-
-
-class _SeedNorm(BatchNorm):
-    def forward(self, rows: Tensor, counts: Tensor | None = None) -> Tensor:
-        return super().forward(rows, rows.new_ones(len(rows)))

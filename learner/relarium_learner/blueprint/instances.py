@@ -4,22 +4,16 @@ Those on PyTorch Frame import it when they are made, since that takes seconds.
 """
 
 from dataclasses import replace
+from functools import partial
 
-from torch import nn
-
-from relarium_learner.blueprint.aggregation import AttentionSum, Sum
+from relarium_learner.blueprint.aggregation import AttentionSum, Sum, SumOfLinks
 from relarium_learner.blueprint.combination import AddMean, CrossAttention, SageConv
-from relarium_learner.blueprint.embedder import (
-    Categories,
-    Embedder,
-    LinearNumbers,
-    StackedNumbers,
-    followed,
-)
+from relarium_learner.blueprint.embedder import Embedder, StackedNumbers
 from relarium_learner.blueprint.head import FlatHead
 from relarium_learner.blueprint.network import Blueprint
+from relarium_learner.blueprint.part import per_table
 from relarium_learner.blueprint.post_combination import FeedForwardNorm, Root
-from relarium_learner.blueprint.post_embedder import PositionalEncoding, flatten
+from relarium_learner.blueprint.post_embedder import PositionalEncoding, RectifiedNumbers
 from relarium_learner.blueprint.pre_combination import (
     BatchNormRelu,
     SaintEncoder,
@@ -32,8 +26,7 @@ from relarium_learner.data.meaning import PLAIN, Meaning
 def mlp(size: Size) -> Blueprint:
     """The target's table alone."""
     return Blueprint(
-        embedder=lambda shape: Embedder(shape, size.channels),
-        head=lambda form, outputs: FlatHead(form, outputs, size),
+        embedder=partial(Embedder, channels=size.channels), head=partial(FlatHead, size=size)
     )
 
 
@@ -41,10 +34,8 @@ def dbformer(size: Size) -> Blueprint:
     """The Database Transformer, equation 4.2: FFN+Norm ∘ Sum ∘ Attn ∘ Cross-Attn ∘ Encoder."""
     return replace(
         mlp(size),
-        pre_combination=lambda form: TransformerEncoder(form, size.heads),
-        combination=lambda receiver, sender: CrossAttention(
-            receiver, sender, size.heads, AttentionSum(size.channels)
-        ),
+        pre_combination=partial(TransformerEncoder, heads=size.heads),
+        combination=partial(CrossAttention, heads=size.heads, aggregation=AttentionSum),
         post_combination=FeedForwardNorm,
         is_averaging=True,
     )
@@ -70,34 +61,25 @@ def sage(size: Size) -> Blueprint:
     """Equation 4.3: Sum ∘ Sum ∘ SAGEConv ∘ BatchNorm+ReLU, on flattened rows."""
     return replace(
         mlp(size),
-        post_embedder=flatten,
         pre_combination=BatchNormRelu,
-        combination=lambda _, sender: SageConv(sender, size.channels, Sum()),
-        post_combination=lambda form: Root(form, size.channels),
+        combination=partial(SageConv, aggregation=Sum),
+        link_aggregation=lambda forms, receivers: SumOfLinks(forms.reduced(), receivers),
+        post_combination=Root,
     )
 
 
 def saint(size: Size) -> Blueprint:
     """Equation 4.4: the Database Transformer, with SAINT's encoder."""
-    return replace(
-        dbformer(size),
-        embedder=lambda shape: Embedder(shape, size.channels, followed(LinearNumbers, _relu)),
-        pre_combination=lambda form: SaintEncoder(form, size.heads),
-    )
+    encoder = partial(SaintEncoder, heads=size.heads)
+    return replace(dbformer(size), post_embedder=RectifiedNumbers, pre_combination=encoder)
 
 
 def trompt(size: Size) -> Blueprint:
     """Equation 4.5: Sum ∘ Sum ∘ AddMean, between Trompt's encoder and its decoder."""
     from relarium_learner.blueprint.tabular import TromptEncoder, trompt_decoder
 
-    numbers = followed(LinearNumbers, _shifted, _relu, nn.LayerNorm)
-    categories = followed(Categories, nn.LayerNorm)
-    return Blueprint(
-        embedder=lambda shape: Embedder(shape, size.channels, numbers, categories),
-        post_embedder=TromptEncoder,
-        combination=AddMean,
-        head=trompt_decoder,
-    )
+    encoder = per_table(TromptEncoder)
+    return replace(mlp(size), post_embedder=encoder, combination=AddMean, head=trompt_decoder)
 
 
 def tabnet(size: Size) -> Blueprint:
@@ -106,8 +88,8 @@ def tabnet(size: Size) -> Blueprint:
 
     return replace(
         mlp(size),
-        embedder=lambda shape: Embedder(shape, size.channels, StackedNumbers),
-        pre_combination=lambda form: TabNetEncoder(form, size.channels),
+        embedder=partial(Embedder, channels=size.channels, numbers=StackedNumbers),
+        pre_combination=per_table(TabNetEncoder),
         combination=AddMean,
     )
 
@@ -116,13 +98,5 @@ def tabtransformer(size: Size) -> Blueprint:
     """Equation 4.8: Sum ∘ Sum ∘ AddMean ∘ Transformer-Encoder, for the categories alone."""
     from relarium_learner.blueprint.tabular import TabTransformerEncoder
 
-    return replace(tabnet(size), pre_combination=lambda f: TabTransformerEncoder(f, size.heads))
-
-
-def _relu(_: int) -> nn.Module:
-    return nn.ReLU()
-
-
-def _shifted(channels: int) -> nn.Module:
-    """Without a bias before it, a layer norm would keep only the sign of a number."""
-    return nn.Linear(channels, channels)
+    encoder = per_table(partial(TabTransformerEncoder, heads=size.heads))
+    return replace(tabnet(size), pre_combination=encoder)

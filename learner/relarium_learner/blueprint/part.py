@@ -1,44 +1,87 @@
-"""What a part of a blueprint is told about its rows, and what it can promise in return."""
+"""What a part of a blueprint can promise, and how a plain module becomes a part."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 
+import torch
 from torch import Tensor, nn
 
-
-@dataclass(frozen=True)
-class Form:
-    """Rows are [rows, columns, channels] throughout. A reduced model has one column."""
-
-    columns: int
-    channels: int
-    numbers: int
-    """How many of the table's leading embedded columns are numerical."""
-
-    def after(self, rows: Tensor) -> Self:
-        return type(self)(rows.size(1), rows.size(2), self.numbers)
+from relarium.errors import RelariumError
+from relarium_learner.blueprint.rows import Form, Forms, Rows
 
 
 class Liftable(nn.Module):
-    """A part that gives equal rows equal results, and counts an edge `Edges.counts` times.
+    """A module that gives equal rows equal results, and counts an edge as often as it is told.
 
     If all of a network's parts are such, rows that it cannot tell apart are computed once. Any
-    other module works too, and gets every row. Dropout and batch norm are not liftable.
+    other module works too, and gets every row. Dropout and torch's batch norm are not liftable.
     """
+
+    def given(self) -> Iterable[nn.Module]:
+        """The modules inside it for which it cannot answer."""
+        return ()
+
+
+def is_liftable(module: nn.Module) -> bool:
+    return isinstance(module, Liftable) and all(map(is_liftable, module.given()))
 
 
 class Weighted(Liftable):
-    """A transformation that looks across rows. It is called with how many each one stands for."""
+    """In `per_table`, it is also given how many rows each of its rows stands for."""
 
 
 class RowWise(nn.Sequential, Liftable):
     """Modules in turn, with the promise that each is deterministic and treats rows apart."""
 
 
-def transform(module: nn.Module, rows: Tensor, counts: Tensor) -> Tensor:
-    result: Tensor = module(rows, counts) if isinstance(module, Weighted) else module(rows)
-    return result
+class Part(Liftable):
+    """Works on the `Rows` of all tables at once. `forms` are those of its result."""
+
+    def __init__(self, forms: Forms) -> None:
+        super().__init__()
+        self.forms = forms
 
 
-def skip(_: Form) -> nn.Module:
-    return RowWise()
+class Skip(Part):
+    def forward(self, rows: Rows) -> Rows:
+        return rows
+
+
+class PerTable(Part):
+    """A plain module for each table, from tensors of [rows, columns, channels] to another."""
+
+    def __init__(self, make: Callable[[Form], nn.Module], forms: Forms, inputs: int = 1) -> None:
+        super().__init__(forms)
+        self.tables = nn.ModuleDict(
+            {str(table): make(form).eval() for table, form in forms.items()}
+        )
+        columns, channels = list(forms.columns), set()
+        for table, form in forms.items():  # A trial shows what each gives.
+            blank = [torch.zeros(2, form.columns, form.channels)] * inputs
+            _, columns[table], found = self._call(table, blank, torch.ones(2)).shape
+            channels.add(found)
+        if len(channels) > 1:
+            raise RelariumError("A part must give every table the same number of channels.")
+        self.forms = replace(forms, columns=tuple(columns), channels=channels.pop())
+
+    def given(self) -> Iterable[nn.Module]:
+        return self.tables.values()
+
+    def forward(self, *inputs: Rows) -> Rows:
+        groups, parts = inputs[0].groups, [rows.split() for rows in inputs]
+        counts = groups.weights.split_with_sizes(groups.sizes.tolist())
+        results = {t: self._call(t, [part[t] for part in parts], counts[t]) for t in parts[0]}
+        return Rows.join(results, groups, self.forms.columns)
+
+    def _call(self, table: int, inputs: list[Tensor], counts: Tensor) -> Tensor:
+        module = self.tables[str(table)]
+        result: Tensor = (
+            module(*inputs, counts) if isinstance(module, Weighted) else module(*inputs)
+        )
+        return result
+
+
+def per_table(make: Callable[[Form], nn.Module], inputs: int = 1) -> Callable[[Forms], Part]:
+    """A post-combination has two `inputs`: the rows, and their update."""
+    return partial(PerTable, make, inputs=inputs)

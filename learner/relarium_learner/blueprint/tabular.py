@@ -6,8 +6,9 @@ from torch_frame.nn import TabTransformerConv, TromptConv, TromptDecoder
 from torch_frame.nn.models.tabnet import FeatureTransformer, GLUBlock
 
 from relarium_learner.blueprint.batch_norm import BatchNorm
-from relarium_learner.blueprint.initialisation import silent_linear
-from relarium_learner.blueprint.part import Form, Liftable, Weighted
+from relarium_learner.blueprint.linear import silent_linear
+from relarium_learner.blueprint.part import Liftable, Weighted
+from relarium_learner.blueprint.rows import Form
 
 PROMPTS = 4
 DECISIONS = 2
@@ -16,14 +17,20 @@ RELAXATION = 1.3
 
 
 class TromptEncoder(Liftable):
-    """Turns a row's columns into one for each prompt."""
+    """Rectifies the numbers and norms every cell, then makes one column for each prompt."""
 
     def __init__(self, form: Form) -> None:
         super().__init__()
+        self.sizes, self.norm = (
+            [form.numbers, form.columns - form.numbers],
+            nn.LayerNorm(form.channels),
+        )
         self.cell = TromptConv(form.channels, form.columns, PROMPTS)
         self.prompts = nn.Parameter(0.01 * torch.randn(PROMPTS, form.channels))
 
     def forward(self, rows: Tensor) -> Tensor:
+        numbers, others = rows.split_with_sizes(self.sizes, dim=1)
+        rows = self.norm(torch.cat([numbers.relu(), others], dim=1))
         prompted: Tensor = self.cell(rows, self.prompts.expand(len(rows), -1, -1))
         return prompted  # [rows, prompts, channels]
 
@@ -37,9 +44,9 @@ def trompt_decoder(form: Form, outputs: int) -> nn.Module:
 class TabNetEncoder(Weighted):
     """Decisions in turn, each on the features that the one before chose. It gives one column."""
 
-    def __init__(self, form: Form, channels: int) -> None:
+    def __init__(self, form: Form) -> None:
         super().__init__()
-        width = form.columns * form.channels
+        width, channels = form.columns * form.channels, form.channels
         shared = GLUBlock(width, 2 * channels, num_glu_layers=1, no_first_residual=True)
         self.norm = BatchNorm(width)
         self.features = nn.ModuleList(
@@ -50,7 +57,7 @@ class TabNetEncoder(Weighted):
         self.mask_norms = nn.ModuleList(BatchNorm(width) for _ in range(DECISIONS))
 
     def forward(self, rows: Tensor, counts: Tensor) -> Tensor:
-        inputs = self.norm(rows, counts).flatten(1)  # [rows, width]
+        inputs = self.norm(rows.flatten(1), counts)  # [rows, width]
         _, attention = self.features[0](inputs).chunk(2, dim=1)
         prior, decisions = torch.ones_like(inputs), []
         for step in range(DECISIONS):

@@ -12,9 +12,9 @@ from torch import Tensor
 from relarium_learner.data.adjacency import Adjacency
 from relarium_learner.data.cells import Cells
 from relarium_learner.data.codebook import Codebook, TableCode, fit_codebook
-from relarium_learner.data.coders import MOST_ITEMS
 from relarium_learner.data.graph import DateColumn, Graph
 from relarium_learner.data.joins import Joins
+from relarium_learner.data.layout import MOST_ITEMS
 from relarium_learner.data.meaning import Meaning
 from relarium_learner.data.sentences import embed
 from relarium_learner.data.values import as_days, as_names, as_numbers

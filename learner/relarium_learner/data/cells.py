@@ -7,7 +7,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from relarium_learner.data.layout import MISSING, Shape
+from relarium_learner.data.layout import MISSING, MOST_ITEMS, Shape
 
 NULLS = {
     "numbers": math.nan,
@@ -35,7 +35,7 @@ class Cells:
         return cls(
             torch.full((rows, shape.numbers), math.nan),
             torch.zeros(rows, len(shape.categories), dtype=torch.int32),
-            torch.zeros(rows, len(shape.bags), 1, dtype=torch.int32),
+            torch.zeros(rows, len(shape.bags), MOST_ITEMS, dtype=torch.int32),
             torch.full((rows, len(shape.times)), math.nan, dtype=torch.float64),
             torch.zeros(rows, shape.texts, dtype=torch.int32),
             torch.zeros(rows, shape.degrees),

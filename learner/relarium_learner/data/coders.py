@@ -8,12 +8,10 @@ from numpy.typing import NDArray
 
 from relarium.frozen import Frozen
 from relarium.schema import Column
-from relarium_learner.data.layout import MISSING, RARE
+from relarium_learner.data.layout import MISSING, MOST_ITEMS, RARE
 from relarium_learner.data.values import as_lists, as_names
 
 MOST_CATEGORIES = 10_000
-MOST_ITEMS = 16
-"""Of one multi-valued cell."""
 LINEAR_RANGE = 3.0
 """Standard deviations. Beyond them a value is compressed, so that an outlier cannot dominate."""
 

@@ -32,7 +32,7 @@ def detect(database: Database) -> Meanings:
         for column in table.columns:
             through = [key for key in keys if column.name in key.columns]
             if through and all(_names_parent(database, table, key, described) for key in through):
-                values = database.frames[table.name][column.name]
+                values = database.frames[table.name][column.name].alias("value")
                 meanings[table.name][column.name] = _category(values, column, Meaning.KEY)
         chosen = database.meanings.get(table.name, {})
         meanings[table.name] |= {
@@ -54,7 +54,7 @@ def _own_meanings(database: Database, table: Table) -> dict[str, Meaning]:
     }
 
     def meaning(column: Column) -> Meaning:
-        values = database.frames[table.name][column.name]
+        values = database.frames[table.name][column.name].alias("value")
         if column.name in foreign:
             return Meaning.KEY
         if column.name not in identifying:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 MISSING, RARE = 0, 1
 """The codes of NULL, and of a value that has no category of its own."""
+MOST_ITEMS = 16
+"""Of one multi-valued cell."""
 
 
 @dataclass(frozen=True)

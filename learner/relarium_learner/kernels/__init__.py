@@ -1,2 +1,4 @@
-"""The tensor operations that take most of a step. Each has a Numba kernel for float32 on the CPU,
-and is plain torch elsewhere."""
+"""The operations that take most of a step. Each covers all tables or links in one call.
+
+Each has a Numba kernel for float32 on the CPU, and is plain torch elsewhere.
+"""

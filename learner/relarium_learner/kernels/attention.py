@@ -1,6 +1,6 @@
-"""Multi-head attention between the columns of pairs of rows, for sequences of a few columns.
+"""Multi-head attention between the columns of pairs of rows, written for a few columns.
 
-The kernel gathers each pair, attends and adds the result to its receiver in one pass. Channel `c`
+The kernel gathers each pair, attends and adds the result to its place in one pass. Channel `c`
 belongs to head `c % heads`, so that one vector holds the scores of all heads, in line with the
 values that they weigh.
 """
@@ -12,80 +12,128 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
 
 from relarium_learner.kernels.lanes import WIDTH, exp2, fold, load, maximum, splat, store
-from relarium_learner.kernels.native import Floats, Places, array, inlined, is_native, kernel
-from relarium_learner.kernels.rows import add_up, take
-
-LONG_SEQUENCE = 64
-"""From this many queries and keys on, torch's own attention is faster."""
+from relarium_learner.kernels.native import (
+    Floats,
+    Places,
+    array,
+    differentiable,
+    inlined,
+    is_native,
+    kernel,
+)
+from relarium_learner.kernels.rows import pool, take_each
 
 
 @dataclass(frozen=True)
 class Pairs:
-    askers: Tensor  # [pairs], rows of the queries
-    senders: Tensor  # [pairs], rows of the keys and values
-    weights: Tensor | None = None
-    """[pairs]. With these, each asker gets the weighted sum of its pairs' results."""
+    """They come in groups of one shape. A row is named by the position of its first cell."""
+
+    sizes: Places  # [groups]
+    queries: Places  # [groups], columns of an asker and of its result
+    keys: Places  # [groups], columns of a sender
+    askers: Tensor  # [pairs]
+    senders: Tensor  # [pairs]
+    places: Tensor  # [pairs], of the results
+    weights: Tensor | None  # [pairs]
+    cells: int
+    """Of all results."""
 
 
-def attend(queries: Tensor, contents: Tensor, heads: int, pairs: Pairs | None = None) -> Tensor:
-    """[pairs or askers, columns, channels]. Without `pairs`, row `i` asks row `i`.
-
-    `contents` is [rows, columns, 2 * channels]: the keys, then the values.
-    """
-    is_short = min(queries.size(1), contents.size(1)) < LONG_SEQUENCE
-    if is_native(queries) and WIDTH % heads == 0 and is_short:
-        attended: Tensor = _Attend.apply(queries, contents, heads, pairs)  # type: ignore[no-untyped-call]
+def attend(queries: Tensor, contents: Tensor, channels: int, heads: int, pairs: Pairs) -> Tensor:
+    """[cells, channels]. A cell of `queries` starts with its query, and one of `contents` ends with
+    its key and its value. Attention over one key is its value, so there nothing else is read."""
+    if is_native(contents) and channels % WIDTH == WIDTH % heads == 0:
+        attended: Tensor = _attend(
+            None if queries is contents else queries, contents, channels, heads, pairs
+        )
         return attended
-    count = len(queries)
-    if pairs is not None:
-        queries, contents = take(queries, pairs.askers), take(contents, pairs.senders)
-    # [pairs, heads, columns, channels of a head]
-    split = (
-        part.unflatten(-1, (-1, heads)).permute(0, 3, 1, 2).contiguous()  # type: ignore[no-untyped-call]
-        for part in (queries, *contents.chunk(2, dim=-1))
+    groups, sizes = np.flatnonzero(pairs.sizes), pairs.sizes.tolist()
+    total = contents.new_zeros(
+        pairs.cells, channels, dtype=torch.promote_types(contents.dtype, torch.float32)
     )
-    attended = _attend_by_head(*split).permute(0, 2, 3, 1).flatten(2)
-    if pairs is None or pairs.weights is None:
-        return attended
-    return add_up(count, [attended * pairs.weights[:, None, None]], [pairs.askers])
+    if not len(groups):
+        return total
+
+    def cells(firsts: Tensor, columns: Places, step: int = 1) -> list[Tensor]:
+        runs, parts = (
+            step * torch.arange(int(columns.max()), device=firsts.device),
+            firsts.split_with_sizes(sizes),
+        )
+        return [(parts[group][:, None] + runs[: columns[group]]).flatten() for group in groups]
+
+    asked = take_each(queries[:, :channels], cells(pairs.askers, pairs.queries))
+    told = take_each(contents[:, -2 * channels :], cells(pairs.senders, pairs.keys))
+    results = [
+        _attend_densely(
+            own.view(sizes[group], -1, channels), other.view(sizes[group], -1, 2 * channels), heads
+        )
+        for group, own, other in zip(groups, asked, told, strict=True)
+    ]
+    weights = pairs.weights
+    if weights is not None:
+        weights = weights[
+            torch.cat(cells(torch.arange(len(weights), device=weights.device), pairs.queries, 0))
+        ]
+    return pool(
+        total, torch.cat(cells(pairs.places, pairs.queries)), torch.cat(results), None, weights
+    )
 
 
-def _attend_by_head(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    if queries.is_cpu:
-        return scaled_dot_product_attention(queries, keys, values)
-    # CUDA's fused kernels pad each sequence to 64 or more, and take at most 65,535 of them.
-    scores = queries @ keys.mT / math.sqrt(queries.size(-1))
-    return scores.softmax(-1).to(values.dtype) @ values
+def _attend_densely(queries: Tensor, contents: Tensor, heads: int) -> Tensor:
+    """Torch's fused kernels pad each sequence to 64 or more, and take at most 65,535 of them."""
+    channels = queries.size(2)
+    if contents.size(1) == 1:
+        return contents[:, :, channels:].expand(queries.shape).flatten(0, 1)
+    asked, keys, values = (  # [pairs, heads, columns, channels of a head]
+        part.view(*part.shape[:2], -1, heads).permute(0, 3, 1, 2)
+        for part in (queries, *contents.chunk(2, dim=2))
+    )
+    shares = (asked @ keys.mT * math.sqrt(heads / channels)).softmax(-1).to(values.dtype)
+    return (shares @ values).permute(0, 2, 3, 1).reshape(-1, channels)
 
 
-class _Attend(torch.autograd.Function):
+@differentiable
+class _attend(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, queries: Tensor, contents: Tensor, heads: int, pairs: Pairs | None
+        context: Any,
+        queries: Tensor | None,
+        contents: Tensor,
+        channels: int,
+        heads: int,
+        pairs: Pairs,
     ) -> Tensor:
+        """Without queries of their own, the contents hold them."""
         context.save_for_backward(queries, contents)
-        count = len(queries if pairs is None or pairs.weights is not None else pairs.askers)
-        askers = senders = places = np.arange(count)
-        if pairs is not None:
-            askers, senders = array(pairs.askers), array(pairs.senders)
-        if pairs is None or pairs.weights is None:
-            weights = np.ones(count, np.float32)
-        else:
-            weights, places = array(pairs.weights), askers
-        context.pairs = askers, senders, places, weights, heads
-        attended = queries.new_zeros(count, *queries.shape[1:])
-        _forward(array(attended), array(queries), array(contents), *context.pairs)
+        weights = (
+            np.ones(len(pairs.askers), np.float32)
+            if pairs.weights is None
+            else array(pairs.weights)
+        )
+        ends = array(pairs.askers), array(pairs.senders), array(pairs.places)
+        context.work = (pairs.sizes, pairs.queries, pairs.keys), ends, weights, heads
+        attended = contents.new_zeros(pairs.cells, channels)
+        _forward(
+            array(attended),
+            array(contents if queries is None else queries),
+            array(contents),
+            *context.work,
+        )
         return attended
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        inputs = context.saved_tensors
-        gradients = [part.new_zeros(part.shape) for part in inputs]
-        _backward(*map(array, (*gradients, gradient, *inputs)), *context.pairs)
-        return *gradients, None, None
+        queries, contents = context.saved_tensors
+        by_content = contents.new_zeros(contents.shape)
+        by_query = None if queries is None else queries.new_zeros(queries.shape)
+        asked = (by_content, contents) if by_query is None else (by_query, queries)
+        _backward(*map(array, (gradient, *asked, by_content, contents)), *context.work)
+        return by_query, by_content, None, None, None
+
+
+Triple = tuple[Places, Places, Places]
 
 
 @inlined
@@ -99,13 +147,19 @@ def _dot(left: Floats, at: int, right: Floats, other: int, channels: int, heads:
 
 @inlined
 def _soften(
-    powers: Floats, queries: Floats, at: int, contents: Floats, sender: int, heads: int
+    powers: Floats,
+    queries: Floats,
+    at: int,
+    contents: Floats,
+    first: int,
+    keys: int,
+    channels: int,
+    heads: int,
 ) -> Any:
     """Fills `powers` with a query's softmax over a row's keys, before division by the result."""
-    keys, channels = contents.shape[1], queries.shape[2]
     highest = splat(-np.inf)
     for key in range(keys):
-        score = _dot(queries, at, contents, (sender * keys + key) * 2 * channels, channels, heads)
+        score = _dot(queries, at, contents, first + key * contents.shape[1], channels, heads)
         store(powers, key * WIDTH, score)
         highest = maximum(highest, score)
     scale, total = splat(math.sqrt(heads / channels) / math.log(2)), splat(0)
@@ -116,80 +170,101 @@ def _soften(
     return total
 
 
+@inlined
+def _add(total: Floats, at: int, values: Floats, other: int, channels: int, weight: Any) -> None:
+    for step in range(0, channels, WIDTH):
+        store(total, at + step, load(total, at + step) + weight * load(values, other + step))
+
+
 @kernel
 def _forward(
     attended: Floats,
     queries: Floats,
     contents: Floats,
-    askers: Places,
-    senders: Places,
-    places: Places,
+    groups: Triple,
+    ends: Triple,
     weights: Floats,
     heads: int,
 ) -> None:
-    (_, columns, channels), keys = queries.shape, contents.shape[1]
-    powers = np.empty(keys * WIDTH, np.float32)
-    for pair in range(len(askers)):
-        values = senders[pair] * keys * 2 * channels + channels
-        for column in range(columns):
-            query = (askers[pair] * columns + column) * channels
-            result = (places[pair] * columns + column) * channels
-            factor = splat(weights[pair]) / _soften(
-                powers, queries, query, contents, senders[pair], heads
-            )
-            for at in range(0, channels, WIDTH):
-                total = splat(0)
-                for key in range(keys):
-                    total += load(powers, key * WIDTH) * load(
-                        contents, values + key * 2 * channels + at
-                    )
-                store(attended, result + at, load(attended, result + at) + total * factor)
+    (sizes, widths, lengths), (askers, senders, places) = groups, ends
+    channels, stride, done = attended.shape[1], contents.shape[1], 0
+    powers = np.empty(lengths.max() * WIDTH, np.float32)
+    for group in range(len(sizes)):
+        keys = lengths[group]
+        for pair in range(done, done + sizes[group]):
+            first, weight = (senders[pair] + 1) * stride - 2 * channels, splat(weights[pair])
+            for column in range(widths[group]):
+                query, result = (
+                    (askers[pair] + column) * queries.shape[1],
+                    (places[pair] + column) * channels,
+                )
+                if keys == 1:
+                    _add(attended, result, contents, first + channels, channels, weight)
+                    continue
+                factor = weight / _soften(
+                    powers, queries, query, contents, first, keys, channels, heads
+                )
+                for at in range(0, channels, WIDTH):
+                    total, value = splat(0), first + channels + at
+                    for key in range(keys):
+                        total += load(powers, key * WIDTH) * load(contents, value + key * stride)
+                    store(attended, result + at, load(attended, result + at) + total * factor)
+        done += sizes[group]
 
 
 @kernel
 def _backward(
-    by_query: Floats,
-    by_content: Floats,
     gradient: Floats,
+    by_query: Floats,
     queries: Floats,
+    by_content: Floats,
     contents: Floats,
-    askers: Places,
-    senders: Places,
-    places: Places,
+    groups: Triple,
+    ends: Triple,
     weights: Floats,
     heads: int,
 ) -> None:
-    (_, columns, channels), keys = queries.shape, contents.shape[1]
-    powers, by_score = np.empty(keys * WIDTH, np.float32), np.empty(keys * WIDTH, np.float32)
+    (sizes, widths, lengths), (askers, senders, places) = groups, ends
+    channels, stride, done = gradient.shape[1], contents.shape[1], 0
+    powers, by_score = (
+        np.empty(lengths.max() * WIDTH, np.float32),
+        np.empty(lengths.max() * WIDTH, np.float32),
+    )
     scale = splat(math.sqrt(heads / channels))
-    for pair in range(len(askers)):
-        first = senders[pair] * keys * 2 * channels
-        for column in range(columns):
-            query = (askers[pair] * columns + column) * channels
-            result = (places[pair] * columns + column) * channels
-            inverse = splat(1) / _soften(powers, queries, query, contents, senders[pair], heads)
-            factor, mean = inverse * splat(weights[pair]), splat(0)
-            for key in range(keys):
-                value = first + (2 * key + 1) * channels
-                agreement = _dot(gradient, result, contents, value, channels, heads)
-                store(by_score, key * WIDTH, agreement)
-                mean += agreement * load(powers, key * WIDTH)
-            mean = mean * inverse
-            for key in range(keys):
-                share = load(powers, key * WIDTH) * factor
-                store(powers, key * WIDTH, share)
-                store(by_score, key * WIDTH, (load(by_score, key * WIDTH) - mean) * share * scale)
-            for at in range(0, channels, WIDTH):
-                asked, given = load(queries, query + at), load(gradient, result + at)
-                total = load(by_query, query + at)
+    for group in range(len(sizes)):
+        keys = lengths[group]
+        for pair in range(done, done + sizes[group]):
+            first, weight = (senders[pair] + 1) * stride - 2 * channels, splat(weights[pair])
+            for column in range(widths[group]):
+                query, result = (
+                    (askers[pair] + column) * queries.shape[1],
+                    (places[pair] + column) * channels,
+                )
+                if keys == 1:
+                    _add(by_content, first + channels, gradient, result, channels, weight)
+                    continue
+                inverse = splat(1) / _soften(
+                    powers, queries, query, contents, first, keys, channels, heads
+                )
+                factor, mean = inverse * weight, splat(0)
                 for key in range(keys):
-                    place, slope = first + 2 * key * channels + at, load(by_score, key * WIDTH)
-                    total += slope * load(contents, place)
-                    store(by_content, place, load(by_content, place) + slope * asked)
-                    place += channels
-                    store(
-                        by_content,
-                        place,
-                        load(by_content, place) + load(powers, key * WIDTH) * given,
+                    agreement = _dot(
+                        gradient, result, contents, first + channels + key * stride, channels, heads
                     )
-                store(by_query, query + at, total)
+                    store(by_score, key * WIDTH, agreement)
+                    mean += agreement * load(powers, key * WIDTH)
+                mean = mean * inverse
+                for key in range(keys):
+                    share, at = load(powers, key * WIDTH) * factor, first + key * stride
+                    slope = (load(by_score, key * WIDTH) - mean) * share * scale
+                    store(by_score, key * WIDTH, slope)
+                    _add(by_content, at, queries, query, channels, slope)
+                    _add(by_content, at + channels, gradient, result, channels, share)
+                for at in range(0, channels, WIDTH):
+                    total = load(by_query, query + at)
+                    for key in range(keys):
+                        total += load(by_score, key * WIDTH) * load(
+                            contents, first + key * stride + at
+                        )
+                    store(by_query, query + at, total)
+        done += sizes[group]

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
+WIDE = 2 * WIDTH
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 _FLAGS = ("contract",)
@@ -24,21 +25,23 @@ Code = Callable[[Any, Any, Any, Any], Any]
 
 
 class _Lanes(types.Type):
-    pass
+    def __init__(self, width: int) -> None:
+        super().__init__(f"lanes{width}")
+        self.vector = ir.VectorType(ir.FloatType(), width)
 
 
 @register_model(_Lanes)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+    def __init__(self, manager: Any, lanes: _Lanes) -> None:
+        super().__init__(manager, lanes, lanes.vector)
 
 
-_lanes = _Lanes("lanes")
+_lanes, _wide = _Lanes(WIDTH), _Lanes(WIDE)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _FLOATS.as_pointer())
+    return builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
 
 
 def _call(builder: Any, name: str, *arguments: Any) -> Any:
@@ -47,27 +50,62 @@ def _call(builder: Any, name: str, *arguments: Any) -> Any:
     return builder.call(function, arguments, fastmath=("nnan",))
 
 
-@intrinsic
-def load(_: Any, array: Any, at: Any) -> tuple[Any, Code]:
-    """From a contiguous float32 array, at a flat position."""
-    return _lanes(array, types.intp), lambda c, b, s, a: b.load(_address(c, b, s, a), align=4)
+def _repeated(builder: Any, value: Any, lanes: _Lanes) -> Any:
+    first = builder.insert_element(lanes.vector(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(
+        first, first, ir.VectorType(ir.IntType(32), lanes.vector.count)(None)
+    )
+
+
+def _loader(lanes: _Lanes) -> Any:
+    @intrinsic
+    def load(_: Any, array: Any, at: Any) -> tuple[Any, Code]:
+        def code(context: Any, builder: Any, *call: Any) -> Any:
+            return builder.load(_address(context, builder, *call, kind=lanes.vector), align=4)
+
+        return lanes(array, types.intp), code
+
+    return load
+
+
+load, load_wide = _loader(_lanes), _loader(_wide)
+"""From a contiguous float32 array, at a flat position. Like `store`, they check no bounds."""
 
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, value: Any) -> tuple[Any, Code]:
     def code(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        address = _address(context, builder, signature, arguments, value.vector)
+        builder.store(arguments[2], address, align=4)
 
-    return types.void(array, types.intp, _lanes), code
+    return types.void(array, types.intp, value), code
 
 
 @intrinsic
 def splat(_: Any, value: Any) -> tuple[Any, Code]:
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_FLOATS(None), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _INTEGERS(None))
+    return _lanes(types.float32), lambda c, b, s, a: _repeated(b, a[0], _lanes)
 
-    return _lanes(types.float32), code
+
+@intrinsic
+def repeat_wide(_: Any, array: Any, at: Any) -> tuple[Any, Code]:
+    """One element in every lane."""
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, ir.FloatType())
+        return _repeated(builder, builder.load(address), _wide)
+
+    return _wide(array, types.intp), code
+
+
+@intrinsic
+def if_positive(_: Any, test: Any, value: Any) -> tuple[Any, Code]:
+    """The value, and zero in the other lanes."""
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        is_positive = builder.fcmp_ordered(">", arguments[0], _FLOATS(None))
+        return builder.select(is_positive, arguments[1], _FLOATS(None))
+
+    return _lanes(_lanes, _lanes), code
 
 
 @intrinsic
@@ -120,11 +158,12 @@ def exp2(_: Any, value: Any) -> tuple[Any, Code]:
 def _define(symbol: Any, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> tuple[Any, Code]:
-        return _lanes(_lanes, _lanes), lambda c, b, s, a: getattr(b, instruction)(*a, flags=_FLAGS)
+        return left(left, left), lambda c, b, s, a: getattr(b, instruction)(*a, flags=_FLAGS)
 
     @overload(symbol)
     def choose(left, right):  # type: ignore[no-untyped-def]
-        return (lambda left, right: apply(left, right)) if left == right == _lanes else None
+        is_lanes = isinstance(left, _Lanes) and left == right
+        return (lambda left, right: apply(left, right)) if is_lanes else None
 
 
 _define(operator.add, "fadd")

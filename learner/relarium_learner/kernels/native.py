@@ -16,9 +16,10 @@ Places = NDArray[np.int64]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: _Function, signature: str | None = None) -> _Function:
     """Compiled at its first call on a machine, and kept on disk."""
-    return cast(_Function, numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    compiler = numba.njit(signature, cache=True, nogil=True, error_model="numpy")
+    return cast(_Function, compiler(function))
 
 
 def inlined(function: _Function) -> _Function:
@@ -31,4 +32,8 @@ def is_native(rows: Tensor) -> bool:
 
 def array(values: Tensor) -> Any:
     """Contiguous, as every kernel assumes. A contiguous tensor shares its memory."""
-    return values.detach().contiguous().numpy()
+    return values.contiguous().numpy(force=True)
+
+
+def differentiable(function: type[torch.autograd.Function]) -> Callable[..., Any]:
+    return function.apply

@@ -4,97 +4,103 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from relarium_learner.kernels.lanes import WIDTH, fold, load, root, splat, store
-from relarium_learner.kernels.native import Floats, array, inlined, is_native, kernel
+from relarium_learner.kernels.native import (
+    Floats,
+    Places,
+    array,
+    differentiable,
+    inlined,
+    is_native,
+    kernel,
+)
+
+LEAST_VARIANCE = 1e-5
 
 
-def add_norm(rows: Tensor, update: Tensor, norm: nn.LayerNorm) -> Tensor:
-    """`norm(rows + update)`, where `rows` is [rows, columns, channels]."""
-    if is_native(rows) and update.dim() == rows.dim():
-        normed: Tensor = _AddNorm.apply(rows, update, norm.weight, norm.bias, norm.eps)  # type: ignore[no-untyped-call]
-    else:
-        normed = norm(rows + update)
-    return normed
+def add_norm(values: Tensor, update: Tensor, weights: Tensor, groups: Tensor) -> Tensor:
+    """`weights` is [groups, 2, channels], the scales and the shifts, and `groups` is [values]."""
+    if is_native(values):
+        normed: Tensor = _add_norm(values, update, weights, groups)
+        return normed
+    scale, shift = weights.index_select(0, groups).unbind(1)
+    scores = torch.nn.functional.layer_norm(values + update, values.shape[1:], eps=LEAST_VARIANCE)
+    return shift.addcmul(scores, scale)
 
 
-class _AddNorm(torch.autograd.Function):
+@differentiable
+class _add_norm(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, rows: Tensor, update: Tensor, scale: Tensor, shift: Tensor, least: float
+        context: Any, values: Tensor, update: Tensor, weights: Tensor, groups: Tensor
     ) -> Tensor:
-        context.save_for_backward(rows, update, scale)
-        context.least, normed = least, rows.new_empty(rows.shape)
-        _forward(least, *map(array, (normed, rows, update, scale, shift)))
+        context.save_for_backward(values, update, weights, groups)
+        normed = values.new_empty(values.shape)
+        _forward(*map(array, (normed, values, update, weights, groups)))
         return normed
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        rows, update, scale = context.saved_tensors
-        by_row, by_weight = rows.new_empty(rows.shape), scale.new_zeros(2, len(scale))
-        _backward(context.least, *map(array, (by_row, by_weight, gradient, rows, update, scale)))
-        return by_row, by_row.sum_to_size(update.shape), *by_weight, None
+        values, _, weights, _ = saved = context.saved_tensors
+        by_value, by_weight = values.new_empty(values.shape), weights.new_zeros(weights.shape)
+        _backward(*map(array, (by_value, by_weight, gradient, *saved)))
+        return by_value, by_value, by_weight, None
 
 
 @inlined
-def _centre(cell: Floats, rows: Floats, update: Floats, row: int, column: int, least: float) -> Any:
-    """Fills `cell` with one cell's sum less its mean, and returns one over its deviation."""
-    _, columns, channels = rows.shape
-    own = (row * columns + column) * channels
-    other = (row * update.shape[1] + min(column, update.shape[1] - 1)) * channels
-    share, total, squares = splat(1 / channels), splat(0), splat(0)
-    for at in range(0, channels, WIDTH):
-        value = load(rows, own + at) + load(update, other + at)
+def _centre(cell: Floats, values: Floats, update: Floats, own: int) -> Any:
+    """Fills `cell` with one sum less its mean, and returns one over its deviation."""
+    share, total, squares = splat(1 / len(cell)), splat(0), splat(0)
+    for at in range(0, len(cell), WIDTH):
+        value = load(values, own + at) + load(update, own + at)
         store(cell, at, value)
         total += value
     mean = fold(total, 1) * share
-    for at in range(0, channels, WIDTH):
+    for at in range(0, len(cell), WIDTH):
         value = load(cell, at) - mean
         store(cell, at, value)
         squares += value * value
-    return splat(1) / root(fold(squares, 1) * share + splat(least))
+    return splat(1) / root(fold(squares, 1) * share + splat(LEAST_VARIANCE))
 
 
 @kernel
 def _forward(
-    least: float, normed: Floats, rows: Floats, update: Floats, scale: Floats, shift: Floats
+    normed: Floats, values: Floats, update: Floats, weights: Floats, groups: Places
 ) -> None:
-    count, columns, channels = rows.shape
+    channels = values.shape[1]
     cell = np.empty(channels, np.float32)
-    for row in range(count):
-        for column in range(columns):
-            inverse = _centre(cell, rows, update, row, column, least)
-            own = (row * columns + column) * channels
-            for at in range(0, channels, WIDTH):
-                store(
-                    normed, own + at, load(cell, at) * inverse * load(scale, at) + load(shift, at)
-                )
+    for row in range(len(groups)):
+        own, scale = row * channels, groups[row] * 2 * channels
+        inverse = _centre(cell, values, update, own)
+        for at in range(0, channels, WIDTH):
+            scaled = load(cell, at) * inverse * load(weights, scale + at)
+            store(normed, own + at, scaled + load(weights, scale + channels + at))
 
 
 @kernel
 def _backward(
-    least: float,
-    by_row: Floats,
+    by_value: Floats,
     by_weight: Floats,
     gradient: Floats,
-    rows: Floats,
+    values: Floats,
     update: Floats,
-    scale: Floats,
+    weights: Floats,
+    groups: Places,
 ) -> None:
-    count, columns, channels = rows.shape
+    channels = values.shape[1]
     cell, share = np.empty(channels, np.float32), splat(1 / channels)
-    for row in range(count):
-        for column in range(columns):
-            inverse = _centre(cell, rows, update, row, column, least)
-            own, total, agreement = (row * columns + column) * channels, splat(0), splat(0)
-            for at in range(0, channels, WIDTH):
-                given, score = load(gradient, own + at), load(cell, at) * inverse
-                store(by_weight, at, load(by_weight, at) + given * score)
-                store(by_weight, channels + at, load(by_weight, channels + at) + given)
-                total += given * load(scale, at)
-                agreement += given * load(scale, at) * score
-            mean, slope = fold(total, 1) * share, fold(agreement, 1) * share * inverse
-            for at in range(0, channels, WIDTH):
-                given = load(gradient, own + at) * load(scale, at)
-                store(by_row, own + at, (given - mean - load(cell, at) * slope) * inverse)
+    for row in range(len(groups)):
+        own, scale = row * channels, groups[row] * 2 * channels
+        inverse, total, agreement = _centre(cell, values, update, own), splat(0), splat(0)
+        for at in range(0, channels, WIDTH):
+            given, score = load(gradient, own + at), load(cell, at) * inverse
+            store(by_weight, scale + at, load(by_weight, scale + at) + given * score)
+            store(by_weight, scale + channels + at, load(by_weight, scale + channels + at) + given)
+            given = given * load(weights, scale + at)
+            total, agreement = total + given, agreement + given * score
+        mean, slope = fold(total, 1) * share, fold(agreement, 1) * share * inverse
+        for at in range(0, channels, WIDTH):
+            given = load(gradient, own + at) * load(weights, scale + at)
+            store(by_value, own + at, (given - mean - load(cell, at) * slope) * inverse)

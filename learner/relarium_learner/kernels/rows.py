@@ -1,4 +1,4 @@
-"""Gathering rows, and adding them up. Each is the other's gradient."""
+"""Gathering vectors, and adding them up. Each is the other's gradient."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,153 +8,158 @@ import torch
 from torch import Tensor
 
 from relarium_learner.kernels.lanes import WIDTH, fold, load, splat, store
-from relarium_learner.kernels.native import Floats, Places, array, is_native, kernel
+from relarium_learner.kernels.native import Floats, Places, array, differentiable, is_native, kernel
 
-Index = Tensor | None
-"""None stands for all rows in their order."""
-
-
-def take_each(rows: Tensor, indexes: Sequence[Index]) -> Sequence[Tensor]:
-    """`rows[index]` for each index. Their gradients share one buffer, however many they are."""
-    if not (rows.requires_grad and is_native(rows)):
-        return _take_each(rows, indexes)
-    taken = iter(_Take.apply(rows, [i for i in indexes if i is not None]))  # type: ignore[no-untyped-call]
-    return [rows if index is None else next(taken) for index in indexes]
+_ONES, _IN_ORDER = np.zeros(0, np.float32), np.zeros(0, np.int64)
 
 
-def take(rows: Tensor, index: Index) -> Tensor:
-    return take_each(rows, [index])[0]
-
-
-def add_up(count: int, parts: Sequence[Tensor], indexes: Sequence[Index]) -> Tensor:
-    """`count` rows, each the sum of the rows of the parts that their indexes send to it."""
-    if len(parts) == 1 and indexes[0] is None:
-        return parts[0]
-    if is_native(parts[0]):
-        total: Tensor = _AddUp.apply(count, indexes, *parts)  # type: ignore[no-untyped-call]
-        return total
-    total = parts[0].new_zeros(count, *parts[0].shape[1:])
-    for part, index in zip(parts, indexes, strict=True):
-        total = (
-            total.add_(part) if index is None else total.index_add_(0, index, part.to(total.dtype))
-        )
-    return total
-
-
-def pool(values: Tensor, weights: Tensor, senders: Tensor, receivers: Tensor, count: int) -> Tensor:
-    """[count, columns, channels]: for each receiver, the weighted sum of its senders' values.
-
-    `weights` is [edges, columns], or [edges, 1] if the columns share them.
-    """
+def take_each(values: Tensor, indexes: Sequence[Tensor]) -> Sequence[Tensor]:
+    """`values[index]` for each index. Their gradients share one buffer."""
     if is_native(values):
-        pooled: Tensor = _Pool.apply(values, weights, senders, receivers, count)  # type: ignore[no-untyped-call]
+        taken: Sequence[Tensor] = _take(values, indexes)
+        return taken
+    return values.index_select(0, torch.cat([*indexes])).split_with_sizes([*map(len, indexes)])
+
+
+def take(values: Tensor, index: Tensor) -> Tensor:
+    return take_each(values, [index])[0] if is_native(values) else values.index_select(0, index)
+
+
+def pool(
+    total: Tensor | int,
+    receivers: Tensor,
+    values: Tensor,
+    senders: Tensor | None = None,
+    weights: Tensor | None = None,
+) -> Tensor:
+    """Adds `weights[i] * values[senders[i]]` to `total[receivers[i]]`, in place.
+
+    A number for `total` stands for that many zeros. By default, senders are in order and weigh one.
+    """
+    if isinstance(total, int):
+        total = values.new_zeros(
+            total, values.size(1), dtype=torch.promote_types(values.dtype, torch.float32)
+        )
+    if is_native(values):
+        pooled: Tensor = _pool(total, receivers, values, senders, weights)
         return pooled
-    return add_up(count, [values.index_select(0, senders) * weights.unsqueeze(-1)], [receivers])
+    values = values if senders is None else values.index_select(0, senders)
+    values = values if weights is None else values * weights.unsqueeze(1)
+    return total.index_add_(0, receivers, values.to(total.dtype))
 
 
-def _take_each(rows: Tensor, indexes: Sequence[Index]) -> tuple[Tensor, ...]:
-    return tuple(rows if index is None else rows.index_select(0, index) for index in indexes)
+def dots(values: Tensor, others: Tensor, index: Tensor) -> Tensor:
+    """[values]: the dot product of `values[i]` and `others[index[i]]`."""
+    found: Tensor = (
+        _dots(values, others, index) if is_native(values) else (values * others[index]).sum(1)
+    )
+    return found
 
 
-def _add_up(count: int, parts: Sequence[Tensor], indexes: Sequence[Index]) -> Tensor:
-    total = parts[0].new_zeros(count, *parts[0].shape[1:])
-    flat = array(total).reshape(count, -1)
-    for part, index in zip(parts, indexes, strict=True):
-        if index is None:
-            total += part
-        else:
-            _add_rows(flat, array(part).reshape(-1), index.numpy())
+def _added(
+    like: Tensor,
+    receivers: Tensor | None,
+    values: Tensor,
+    senders: Tensor | None,
+    weights: Tensor | None,
+) -> Tensor:
+    total = like.new_zeros(like.shape)
+    _add(array(total), _places(receivers), array(values), _places(senders), _weights(weights))
     return total
 
 
-class _Take(torch.autograd.Function):
+def _places(index: Tensor | None) -> Any:
+    return _IN_ORDER if index is None else array(index)
+
+
+def _weights(weights: Tensor | None) -> Any:
+    return _ONES if weights is None else array(weights)
+
+
+@differentiable
+class _take(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, rows: Tensor, indexes: list[Tensor]) -> tuple[Tensor, ...]:
-        context.count, context.indexes = rows.size(0), indexes
-        return _take_each(rows, indexes)
+    def forward(context: Any, values: Tensor, indexes: Sequence[Tensor]) -> tuple[Tensor, ...]:
+        context.shape, context.indexes = values.shape, indexes
+        return tuple(values.index_select(0, index) for index in indexes)
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        return _add_up(context.count, gradients, context.indexes), None
+        total = gradients[0].new_zeros(context.shape)
+        for gradient, index in zip(gradients, context.indexes, strict=True):
+            _add(array(total), array(index), array(gradient), _IN_ORDER, _ONES)
+        return total, None
 
 
-class _AddUp(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, count: int, indexes: Sequence[Index], *parts: Tensor) -> Tensor:
-        context.indexes = indexes
-        return _add_up(count, parts, indexes)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        return None, None, *_take_each(gradient, context.indexes)
-
-
-class _Pool(torch.autograd.Function):
+@differentiable
+class _pool(torch.autograd.Function):
     @staticmethod
     def forward(
         context: Any,
-        values: Tensor,
-        weights: Tensor,
-        senders: Tensor,
+        total: Tensor,
         receivers: Tensor,
-        count: int,
+        values: Tensor,
+        senders: Tensor | None,
+        weights: Tensor | None,
     ) -> Tensor:
-        context.save_for_backward(values, weights, senders, receivers)
-        total = values.new_zeros(count, *values.shape[1:])
-        _pool(*map(array, (total, values, weights, senders, receivers)))
+        context.save_for_backward(receivers, values, senders, weights)
+        context.mark_dirty(total)
+        _add(array(total), array(receivers), array(values), _places(senders), _weights(weights))
         return total
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        values, weights, senders, receivers = context.saved_tensors
-        by_value, by_weight = values.new_zeros(values.shape), None
-        _pool(*map(array, (by_value, gradient, weights, receivers, senders)))
-        if context.needs_input_grad[1]:
-            by_weight = weights.new_zeros(weights.shape)
-            _agree(*map(array, (by_weight, values, gradient, senders, receivers)))
-        return by_value, by_weight, None, None, None
+        (receivers, values, senders, weights), by_weight = context.saved_tensors, None
+        if context.needs_input_grad[4]:
+            by_weight = weights.new_empty(weights.shape)
+            _agree(
+                array(by_weight), array(values), _places(senders), array(gradient), array(receivers)
+            )
+        return (
+            gradient,
+            None,
+            _added(values, senders, gradient, receivers, weights),
+            None,
+            by_weight,
+        )
+
+
+@differentiable
+class _dots(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, others: Tensor, index: Tensor) -> Tensor:
+        context.save_for_backward(values, others, index)
+        found = values.new_empty(len(values))
+        _agree(array(found), array(values), _IN_ORDER, array(others), array(index))
+        return found
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        values, others, index = context.saved_tensors
+        by_value = _added(values, None, others, index, gradient)
+        return by_value, _added(others, index, values, None, gradient), None
 
 
 @kernel
-def _add_rows(total: Floats, part: Floats, index: Places) -> None:
+def _add(
+    total: Floats, receivers: Places, values: Floats, senders: Places, weights: Floats
+) -> None:
+    """An empty array stands for the default."""
     width = total.shape[1]
-    for row in range(len(index)):
-        source, target = row * width, index[row] * width
+    for term in range(max(len(receivers), len(senders))):
+        source = (senders[term] if len(senders) else term) * width
+        target = (receivers[term] if len(receivers) else term) * width
+        weight = splat(weights[term] if len(weights) else np.float32(1))
         for at in range(0, width, WIDTH):
-            store(total, target + at, load(total, target + at) + load(part, source + at))
+            store(total, target + at, load(total, target + at) + weight * load(values, source + at))
 
 
 @kernel
-def _pool(
-    total: Floats, values: Floats, weights: Floats, senders: Places, receivers: Places
-) -> None:
-    _, columns, channels = values.shape
-    for edge in range(len(senders)):
-        for column in range(columns):
-            weight = splat(weights[edge, min(column, weights.shape[1] - 1)])
-            source = (senders[edge] * columns + column) * channels
-            target = (receivers[edge] * columns + column) * channels
-            for at in range(0, channels, WIDTH):
-                store(
-                    total,
-                    target + at,
-                    load(total, target + at) + weight * load(values, source + at),
-                )
-
-
-@kernel
-def _agree(
-    dots: Floats, values: Floats, others: Floats, senders: Places, receivers: Places
-) -> None:
-    """The dot product of each edge's two ends."""
-    _, columns, channels = values.shape
-    lanes = np.empty(WIDTH, np.float32)
-    for edge in range(len(senders)):
-        for column in range(columns):
-            source = (senders[edge] * columns + column) * channels
-            target = (receivers[edge] * columns + column) * channels
-            dot = splat(0)
-            for at in range(0, channels, WIDTH):
-                dot += load(values, source + at) * load(others, target + at)
-            store(lanes, 0, fold(dot, 1))
-            dots[edge, min(column, dots.shape[1] - 1)] += lanes[0]
+def _agree(found: Floats, values: Floats, senders: Places, others: Floats, index: Places) -> None:
+    width, lanes = values.shape[1], np.empty(WIDTH, np.float32)
+    for term in range(len(found)):
+        source, dot = (senders[term] if len(senders) else term) * width, splat(0)
+        for at in range(0, width, WIDTH):
+            dot += load(values, source + at) * load(others, index[term] * width + at)
+        store(lanes, 0, fold(dot, 1))
+        found[term] = lanes[0]

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -31,10 +32,8 @@ CANDIDATES = (
 """In order of preference."""
 DEEPEST = len(CANDIDATES[0])
 
-CALL_CELLS = 150
-"""The fixed cost of running one module, as the number of cells that take as long."""
 EDGE_CELLS = 0.15
-"""The same, of sampling and planning one edge."""
+"""To sample and plan one edge takes as long as this many cells."""
 
 
 def choose_reach(
@@ -57,16 +56,13 @@ def choose_reach(
 
 def cells(layout: Layout, plan: Plan) -> float:
     """The work in a plan. Its unit is one column of one row passing through one module."""
-    width = [shape.columns for shape in layout.shapes]
-    total = 0.0
+    width = np.array([shape.columns for shape in layout.shapes])
+    keys = width[[link.sender for link in layout.links]]
+    queries = np.where(keys > 1, width[[link.receiver for link in layout.links]], 1)
+    total, inputs = 0.0, plan.inputs
     for layer in plan.layers:
-        for table, rows in layer.counts.items():
-            total += CALL_CELLS + len(rows) * width[table] * (1 + width[table] / 128)
-        for table, rows in layer.outputs.items():
-            total += CALL_CELLS + len(rows) * width[table] / 2
-        for part in layer.links:
-            link = layout.links[part.link]
-            queries, keys = width[link.receiver], width[link.sender]
-            total += CALL_CELLS + (len(part.sources) * keys + len(part.targets) * queries) / 4
-            total += len(part.edges.senders) * queries * (1 / 8 + keys / 128)
+        total += inputs.sizes @ (width * (1 + width / 128)) + layer.outputs.sizes @ width / 2
+        total += (layer.senders.sizes @ keys + layer.receivers.sizes @ queries) / 4
+        total += layer.edges.groups.sizes @ (queries * (1 / 8 + keys / 128))
+        inputs = layer.outputs
     return total

@@ -37,9 +37,9 @@ def count_up(count: int, like: Tensor) -> Tensor:
     return torch.arange(count, device=like.device)
 
 
-def spread(counts: Tensor) -> tuple[Tensor, Tensor]:
+def spread(counts: Tensor, total: int | None = None) -> tuple[Tensor, Tensor]:
     """For `counts[i]` items of each owner `i`: the owners, and each item's place in its own."""
-    owners = torch.repeat_interleave(counts)
+    owners = torch.repeat_interleave(counts, output_size=total)
     return owners, count_up(len(owners), counts) - pick(counts.cumsum(0) - counts, owners)
 
 

@@ -14,85 +14,71 @@ from torch import Tensor
 from relarium_learner.data.cells import Cells
 from relarium_learner.data.layout import Layout
 from relarium_learner.sampling.batch import Batch
+from relarium_learner.sampling.groups import Groups
 from relarium_learner.sampling.numbering import count_up, distinct, mix, pick
 
 
 @dataclass(frozen=True)
 class Edges:
-    """The edges of one link. Every sender and every receiver has at least one."""
+    """By link. Each link has senders and receivers of its own, and each of those has an edge."""
 
+    groups: Groups
     senders: Tensor  # [edges]
     receivers: Tensor  # [edges], ascending
-    counts: Tensor  # [edges] float32, how many of the batch's edges each stands for
-    totals: Tensor  # [receivers] float32, the sum of a receiver's counts
-
-    @property
-    def is_single(self) -> bool:
-        """Whether edge `i` is the only edge of receiver `i`."""
-        return self.senders.size(0) == self.totals.size(0)
-
-
-@dataclass(frozen=True)
-class LinkPlan:
-    link: int
-    sources: Tensor  # [senders], ascending, among the inputs of the sending table
-    targets: Tensor  # [receivers], ascending, among the outputs of the receiving table
-    askers: Tensor  # [receivers], the same rows among the inputs of the receiving table
-    edges: Edges
+    totals: Tensor  # [receivers] float32, the sum of the counts of each one's edges
 
 
 @dataclass(frozen=True)
 class LayerPlan:
-    counts: dict[int, Tensor]
-    """By table: how many nodes each input row stands for."""
-    outputs: dict[int, Tensor]
-    """By table: the input row that each output row comes from."""
-    links: tuple[LinkPlan, ...]
+    outputs: Groups
+    """By table."""
+    origins: Tensor  # [outputs], the input row that each comes from
+    senders: Groups
+    """By link."""
+    sources: Tensor  # [senders], input rows
+    receivers: Groups
+    """By link."""
+    targets: Tensor  # [receivers], output rows
+    edges: Edges
 
 
 @dataclass(frozen=True)
 class Plan:
+    inputs: Groups
+    """Of the first layer, by table."""
     cells: dict[int, Cells]
-    """By table: the input rows of the first layer."""
-    counts: dict[int, Tensor]
-    """How many nodes each of those stands for."""
+    """Of those rows, for each table that has some."""
     layers: tuple[LayerPlan, ...]
-    seeds: Tensor  # [seeds], among the target table's rows after the last layer
+    seeds: Tensor  # [seeds], among the rows that the last layer gives
 
 
 @dataclass(frozen=True)
 class _Classes:
-    """A partition of the leading nodes of a batch. Classes are numbered table by table."""
+    """A partition of the leading nodes of a batch."""
 
+    groups: Groups
     of_nodes: Tensor  # [nodes]
     examples: Tensor  # [classes], a node of each
-    counts: Tensor  # [classes]
-    rows: Tensor  # [classes], the position of each among those of its table
-    sizes: list[int]  # [tables]
-
-    def by_table(self, values: Tensor) -> dict[int, Tensor]:
-        parts = values.split_with_sizes(self.sizes)
-        return {table: part for table, part in enumerate(parts) if self.sizes[table]}
 
 
 def make_plan(batch: Batch, layout: Layout, is_lifted: bool) -> Plan:
     """Without lifting, each table's rows are its nodes, in the batch's order."""
     nodes = count_up(len(batch.tables), batch.tables)
-    classes = _partition(_fingerprints(batch) if is_lifted else nodes, batch, layout)
-    places = classes.by_table(pick(batch.places, classes.examples))
-    cells = {table: batch.cells[table].take(rows) for table, rows in places.items()}
-    counts, layers = classes.by_table(classes.counts), []
+    classes = first = _partition(_fingerprints(batch) if is_lifted else nodes, batch, layout)
+    places = pick(batch.places, first.examples).split_with_sizes(first.groups.sizes.tolist())
+    cells = {table: batch.cells[table].take(places[table]) for table in sorted(batch.cells)}
+    layers = []
     for count, drawn in zip(batch.reached[-2::-1], batch.drawn[:0:-1], strict=True):
         links, receivers = batch.links[:drawn], batch.receivers[:drawn]
-        senders = pick(classes.of_nodes, batch.senders[:drawn])
+        # [edges]: the link and the sender's class, in one number.
+        heard = pick(classes.of_nodes, batch.senders[:drawn]).add_(links, alpha=len(classes.groups))
         colours = nodes[:count]
         if is_lifted:
-            heard = mix(senders * len(layout.links) + links)
-            colours = mix(-1 - classes.of_nodes[:count]).scatter_add_(0, receivers, heard)
+            colours = mix(~classes.of_nodes[:count]).scatter_add_(0, receivers, mix(heard))
         refined = _partition(colours, batch, layout)
-        layers.append(_layer(classes, refined, torch.stack([links, senders, receivers]), layout))
+        layers.append(_layer(classes, refined, (links, heard, receivers), len(layout.links)))
         classes = refined
-    return Plan(cells, counts, tuple(layers), pick(classes.rows, classes.of_nodes))
+    return Plan(first.groups, cells, tuple(layers), classes.of_nodes)
 
 
 def _fingerprints(batch: Batch) -> Tensor:
@@ -111,52 +97,42 @@ def _factors(count: int, device: torch.device) -> Tensor:
     return mix(torch.arange(count, device=device)) | 1
 
 
+def _groups(keys: Tensor, count: int, counts: Tensor | None = None) -> Groups:
+    starts = torch.searchsorted(keys, count_up(count + 1, keys)).cpu().numpy()
+    return Groups(starts[1:] - starts[:-1], keys, None if counts is None else counts.float())
+
+
 def _partition(colours: Tensor, batch: Batch, layout: Layout) -> _Classes:
     bits = 63 - len(layout.shapes).bit_length()
     found = distinct(batch.tables[: len(colours)] << bits | colours & (1 << bits) - 1)
-    tables = found.values >> bits
-    starts = torch.searchsorted(tables, count_up(len(layout.shapes) + 1, tables))
-    rows = count_up(len(tables), tables) - pick(starts, tables)
-    return _Classes(found.places, found.examples, found.counts, rows, starts.diff().tolist())
+    groups = _groups(found.values >> bits, len(layout.shapes), found.counts)
+    return _Classes(groups, found.places, found.examples)
 
 
-def _layer(before: _Classes, after: _Classes, edges: Tensor, layout: Layout) -> LayerPlan:
-    """`edges` holds each one's link, its sender's class and its receiver."""
-    inputs, outputs = len(before.rows), len(after.rows)
+def _layer(before: _Classes, after: _Classes, edges: tuple[Tensor, ...], count: int) -> LayerPlan:
+    """`edges` holds each one's link, what it carries, and its receiver. `count` is of links."""
+    inputs, outputs = len(before.groups), len(after.groups)
     if outputs < len(after.of_nodes):  # The edges of one node speak for its whole class.
         is_example = torch.zeros_like(after.of_nodes, dtype=torch.bool)
         kept = pick(is_example.index_fill_(0, after.examples, True), edges[2]).nonzero()[:, 0]
-        edges = edges.index_select(1, kept)
-    links, senders, receivers = edges
-    ends = links * outputs + pick(after.of_nodes, receivers)
-    merged = distinct(ends * inputs + senders)
-    links, senders, ends = (pick(part, merged.examples) for part in (links, senders, ends))
-    ends, receivers = torch.unique_consecutive(ends, return_inverse=True)
-    sources = distinct(links * inputs + senders)
-    counts = merged.counts.float()
-    totals = counts.new_zeros(len(ends)).scatter_add_(0, receivers, counts)
-
-    numbers = count_up(len(layout.links) + 1, links)
-    edge_starts = torch.searchsorted(links, numbers)
-    source_starts = torch.searchsorted(sources.values, numbers * inputs)
-    target_starts = torch.searchsorted(ends, numbers * outputs)
-    sizes = torch.stack([edge_starts, source_starts, target_starts]).diff().tolist()
-    used = [link for link, size in enumerate(sizes[0]) if size]
-    by_edge, by_source, by_target = ([size[link] for link in used] for size in sizes)
-    origins, targets = pick(before.rows, pick(before.of_nodes, after.examples)), ends % outputs
-    parts = zip(
-        used,
-        pick(before.rows, sources.values % inputs).split_with_sizes(by_source),
-        pick(after.rows, targets).split_with_sizes(by_target),
-        pick(origins, targets).split_with_sizes(by_target),
-        map(
-            Edges,
-            (sources.places - pick(source_starts, links)).split_with_sizes(by_edge),
-            (receivers - pick(target_starts, links)).split_with_sizes(by_edge),
-            counts.split_with_sizes(by_edge),
-            totals.split_with_sizes(by_target),
-        ),
-        strict=True,
+        edges = tuple(pick(part, kept) for part in edges)
+    links, heard, receivers = edges
+    sources = distinct(heard)
+    ends = pick(after.of_nodes, receivers).add_(links, alpha=outputs)
+    merged = distinct(sources.places.add(ends, alpha=len(sources.values)))
+    ends, receivers = torch.unique_consecutive(pick(ends, merged.examples), return_inverse=True)
+    groups = _groups(pick(links, merged.examples), count, merged.counts)
+    totals = groups.weights.new_zeros(len(ends)).scatter_add_(0, receivers, groups.weights)
+    sending, receiving = (
+        pick(links, sources.examples),
+        ends.new_empty(len(ends)).scatter_(0, receivers, groups.keys),
     )
-    plans = tuple(LinkPlan(*part) for part in parts)
-    return LayerPlan(before.by_table(before.counts), after.by_table(origins), plans)
+    return LayerPlan(
+        after.groups,
+        pick(before.of_nodes, after.examples),
+        _groups(sending, count),
+        sources.values.sub(sending, alpha=inputs),
+        _groups(receiving, count),
+        ends.sub(receiving, alpha=outputs),
+        Edges(groups, pick(sources.places, merged.examples), receivers, totals),
+    )

@@ -73,7 +73,7 @@ class _Restorer(nn.Module):
         found = [
             decoders.get_submodule(str(table))(rows, masked[table][1])
             for decoders, states in zip(self.decoders, layers, strict=True)
-            for table, rows in states.items()
+            for table, rows in states.split().items()
         ]
         losses, counts = map(torch.stack, zip(*found, strict=True))
         return (losses / counts.clamp(min=1)).mean()
