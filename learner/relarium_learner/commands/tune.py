@@ -135,9 +135,6 @@ def tune(
 def _best_settings(run: "Run") -> Table:
     table = Table(*COLUMNS.values(), box=box.SIMPLE_HEAD, pad_edge=False)
     for facts in run.evaluation.folds:
-        shown = facts | {
-            "learning_rate": f"{facts['learning_rate']:.2g}",
-            "head_norm": "yes" if facts["head_norm"] else "no",
-        }
+        shown = facts | {"head_norm": "yes" if facts["head_norm"] else "no"}
         table.add_row(*(str(shown[name]) for name in COLUMNS))
     return table

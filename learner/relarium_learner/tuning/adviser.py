@@ -45,7 +45,8 @@ class Adviser:
             study.enqueue_trial(space.usual().model_dump())
         self._trial = study.ask(distributions)
         self._told: set[int] = set()
-        self.choice = Choice(**self._trial.params)
+        proposed = self._trial.params
+        self.choice = Choice(**proposed | {"learning_rate": f"{proposed['learning_rate']:.2g}"})
 
     def is_hopeless(self, curve: Curve) -> bool:
         """Whether the trial has just passed a rung, and is behind the median of earlier trials."""

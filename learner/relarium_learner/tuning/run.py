@@ -34,7 +34,8 @@ def run_search(origin: Origin, search: Search, started: float, report: Report) -
     report(f"{name} on {task.board}: {task.target}, {task.labelled_rows:,} labelled rows")
     from relarium_learner.tuning.search import tune_learner
 
-    allowance = Allowance(started + search.budget - CLOSING_SECONDS, search.steps)
+    # With Ray and MLflow loaded, the interpreter also takes longer to exit.
+    allowance = Allowance(started + search.budget - 2 * CLOSING_SECONDS, search.steps)
     problem = replace(source, task=task).problem()
     learner = tune_learner(problem, search, allowance, tracker, report)
     evaluation = evaluate(problem, learner, allowance, report)

@@ -1,8 +1,9 @@
 """Searches every tested fold, and gives a learner that uses each fold's best settings."""
 
 import importlib.util
+import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stdout
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -89,7 +90,8 @@ def tune_learner(
                 tracker.log(journals[outcome.fold], outcome)
 
         if agenda.waiting():
-            with connected(search.cluster, search.folder):
+            # Ray prints its own warnings on standard output, which is for the result.
+            with redirect_stdout(sys.stderr), connected(search.cluster, search.folder):
                 from relarium_learner.tuning.tuner import division, run_agenda
 
                 shares = division(search.cluster, agenda)
@@ -128,8 +130,7 @@ def _check_failures(journals: dict[int, Journal]) -> None:
 
 def _describe(outcome: Outcome) -> str:
     settings = ", ".join(
-        f"{name.replace('_', ' ')} {f'{value:.2g}' if isinstance(value, float) else value}"
-        for name, value in outcome.choice.settings().items()
+        f"{name.replace('_', ' ')} {value}" for name, value in outcome.choice.settings().items()
     )
     if outcome.is_finished:
         result = f"{outcome.state}, loss {outcome.loss:.4f} in {outcome.steps} steps"

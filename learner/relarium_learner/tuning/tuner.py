@@ -11,6 +11,7 @@ import ray
 from ray import tune
 from ray.tune.search import Searcher
 
+from relarium.errors import RelariumError
 from relarium_learner.problem import Split
 from relarium_learner.tuning.agenda import Agenda
 from relarium_learner.tuning.cluster import Cluster, Division, divide
@@ -52,7 +53,7 @@ def run_agenda(
     trainable = tune.with_parameters(_trial, graph=[ray.put(shared)], splits=stored)
     seconds = agenda.allowance.seconds_left + GRACE_SECONDS
     with tempfile.TemporaryDirectory(prefix="relarium-tune-") as scratch:
-        tune.Tuner(
+        tuner = tune.Tuner(
             tune.with_resources(trainable, {"cpu": 1, "gpu": shares.gpu}),
             tune_config=tune.TuneConfig(
                 search_alg=_Searcher(agenda, shares.workers, tell),
@@ -62,7 +63,14 @@ def run_agenda(
                 trial_dirname_creator=lambda trial: trial.trial_id,
             ),
             run_config=tune.RunConfig("search", scratch, verbose=0),
-        ).fit()
+        )
+        try:
+            tuner.fit()
+        except (tune.TuneError, ray.exceptions.RayError) as error:
+            cause = str(error).strip().rpartition("\n")[2]
+            raise RelariumError(
+                f"The search broke off: {cause}. Run the same command again to resume it."
+            ) from None
 
 
 def _trial(config: dict[str, Order], graph: list[Any], splits: dict[int, Any]) -> dict[str, str]:
