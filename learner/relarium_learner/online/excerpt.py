@@ -45,7 +45,8 @@ class Excerpt:
 
     def graph(self) -> Graph:
         """Its cells are NULL. Its lists hold no future, so one moment stands for all."""
-        lists, firsts = [], []
+        lists: list[list[int]] = []
+        firsts = []
         for link, known in zip(self.layout.links, self._lists, strict=True):
             firsts.append(len(lists))
             lists += [known.get(row, []) for row in range(len(self.rows[link.receiver]))]

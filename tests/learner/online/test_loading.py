@@ -35,7 +35,8 @@ CREATE TABLE `50% ``off` (
   t time, b bit(3), e enum('p','q'), pic blob, `^.*$` year, `%s` date,
   PRIMARY KEY (code, day, big)
 );
-INSERT INTO `50% ``off` SELECT CONCAT('é''%s\\\\', seq), '2020-01-01 10:00:00.25' + INTERVAL seq DAY,
+INSERT INTO `50% ``off` SELECT CONCAT('é''%s\\\\', seq),
+  '2020-01-01 10:00:00.25' + INTERVAL seq DAY,
   18446744073709551615 - seq, seq, seq / 7, seq / 3, SEC_TO_TIME(seq % 4 * 999), seq % 2,
   1 + seq % 2, 'x', 1990 + seq, IF(seq % 3, '2001-01-01' + INTERVAL seq DAY, '0000-00-00')
   FROM seq_1_to_12;
@@ -77,7 +78,9 @@ INSERT INTO kinds SELECT seq, SIN(seq) FROM seq_1_to_3;
 HUB = """
 CREATE TABLE hubs (id int PRIMARY KEY, y double);
 INSERT INTO hubs SELECT seq, seq FROM seq_1_to_10;
-CREATE TABLE spokes (id int PRIMARY KEY, hub int, size double, FOREIGN KEY (hub) REFERENCES hubs (id));
+CREATE TABLE spokes (
+  id int PRIMARY KEY, hub int, size double, FOREIGN KEY (hub) REFERENCES hubs (id)
+);
 INSERT INTO spokes SELECT seq, 1, seq FROM seq_1_to_6000;
 CREATE TABLE twins (hub int, size double, FOREIGN KEY (hub) REFERENCES hubs (id));
 INSERT INTO twins SELECT 1, seq > 100 FROM seq_1_to_200;
@@ -207,7 +210,9 @@ def test_keys_match_by_the_rules_of_the_servers_collation(host, loading):
     script = """
     CREATE TABLE a (name varchar(9) COLLATE utf8mb4_unicode_ci PRIMARY KEY, y double);
     INSERT INTO a VALUES ('Straße', 1), ('b', 2), ('c', 3), ('d', 4), ('e', 5);
-    CREATE TABLE b (name varchar(9) COLLATE utf8mb4_unicode_ci, FOREIGN KEY (name) REFERENCES a (name));
+    CREATE TABLE b (
+      name varchar(9) COLLATE utf8mb4_unicode_ci, FOREIGN KEY (name) REFERENCES a (name)
+    );
     INSERT INTO b VALUES ('STRASSE'), ('strasse  '), ('strase');
     """
     problem, feed = feed_of(host.script(script, "a.y"), loading)
