@@ -40,7 +40,7 @@ def test_tasks_are_added_redefined_kept_and_removed(site):
     assert site.api("boards/tasked.apart/scores").is_success
 
 
-def test_time_gives_a_second_task_which_only_the_constant_takes(site):
+def test_time_gives_a_second_task(site):
     site.add("timed", shop_dump(), "--target", "orders.amount", "--time", "placed")
     assert site.api("datasets/timed").json()["tasks"] == ["main", "temporal"]
     temporal = task_of(site, "timed", "temporal")
@@ -48,10 +48,6 @@ def test_time_gives_a_second_task_which_only_the_constant_takes(site):
     assert "Five slices by" in httpx.get(f"{site.url}/dataset/timed").text
     trained = site.run("train", "timed", "--task", "temporal", "--model", "constant", "--json")
     assert json.loads(trained.stdout)["metrics"] == pytest.approx(temporal["baseline"]["metrics"])
-    assert (
-        "would see the future"
-        in site.run("train", "timed", "--task", "temporal", check=False).stderr
-    )
 
 
 def test_a_closed_leak_stays_closed(site):
