@@ -1,6 +1,5 @@
 """The models by name. Importing this module does not import torch."""
 
-from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
@@ -47,12 +46,12 @@ def find_blueprint(name: str, size: Size) -> "Blueprint":
     check_model(name)
     if name == CONSTANT:
         raise RelariumError(f"{CONSTANT} has no network. Choose another model.")
-    make: Callable[[Size], Blueprint]
     try:
         make = resolve_name(name) if ":" in name else getattr(instances, name.replace("-", "_"))
     except (ImportError, AttributeError, ValueError) as error:
         raise RelariumError(f"Cannot load {name}: {error}. Is its folder in PYTHONPATH?") from None
-    return make(size)
+    blueprint: Blueprint = make(size)
+    return blueprint
 
 
 def prepare(name: str, source: Source, options: Options) -> tuple[Problem, Learner]:
