@@ -3,7 +3,7 @@
 import re
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import httpx
 import psutil
@@ -16,27 +16,14 @@ from relarium_learner.jobs.process import Budget, JobError, run_job
 from tests.stack import RELARIUM, Site, shop_dump, wait_until
 
 QUIET = ("--no-starter", "--no-learner")
-# Models of a user's own. They act when they are looked up, once the rows are read.
-OWN_MODELS = """
-import time
-
-def stuck(size):
-    time.sleep(600)
-
-def greedy(size):
-    held = b"x" * 2_000_000_000
-    time.sleep(600)
-
-def crashing(size):
-    raise KeyError("a private word")
-"""
+STUCK = "import time\ndef stuck(size): time.sleep(600)"
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     """Its own, since a learner takes up every dataset."""
     site = Site(tmp_path_factory.mktemp("learn") / "home")
-    (site.home.parent / "own.py").write_text(OWN_MODELS)
+    (site.home.parent / "own.py").write_text(STUCK)
     with site.up(*QUIET):
         site.add("shop", shop_dump(), "--target", "customers.tier")
         yield site
@@ -58,6 +45,15 @@ def learning(site, log, *options):
     finally:
         process.terminate()
         process.wait()
+
+
+@contextmanager
+def paused(process):
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
 
 
 def entries(site, dataset):
@@ -83,40 +79,34 @@ def has_ended(process):
 def test_two_learners_share_the_work_and_skip_what_fails(new_site, tmp_path):
     site, logs = new_site, [tmp_path / "first.log", tmp_path / "second.log"]
     site.run("init")
-    options = ("--watch", "--model", "mlp", "--model", "constant", "--budget", "600")
-    with learning(site, logs[0], *options) as first, learning(site, logs[1], *options) as second:
-        wait_until(lambda: all("Waiting for the site" in log.read_text() for log in logs))
-        for learner in (first, second):
-            learner.send_signal(signal.SIGSTOP)
-        with site.up(*QUIET):
-            try:
-                site.add("broken", shop_dump(20), "--target", "customers.tier")
-                site.add("shop", shop_dump(), "--target", "customers.tier")
+    options = ("--model", "constant")
+    with (
+        learning(site, logs[0], "--watch", *options) as first,
+        learning(site, logs[1], "--watch", *options) as second,
+    ):
+        wait_until(lambda: all("Waiting for the site" in log.read_text() for log in logs), 300)
+        with ExitStack() as stack:
+            with paused(first), paused(second):
+                stack.enter_context(site.up(*QUIET))
+                for name, rows in (("broken", 20), ("shop", 60), ("mall", 90)):
+                    site.add(name, shop_dump(rows), "--target", "customers.tier")
                 site.admin_sql("DELETE FROM broken.orders")
                 site.admin_sql("DELETE FROM broken.customers")
-            finally:
-                for learner in (first, second):
-                    learner.send_signal(signal.SIGCONT)
             wait_until(lambda: ">running<" in page(site))
-            wait_until(lambda: page(site) and len(entries(site, "shop")) == 2, 600)
-            wait_until(lambda: page(site, "broken").count("The rows of customers") == 2)
-            assert entries(site, "shop") == [("constant", "reproduced"), ("mlp", "reproduced")]
-
-            again = site.run("learn", "--model", "constant", env=signed(site)).stderr
-            assert "Training" not in again and "--retry: constant on broken.main" in again
-            retried = site.run(
-                "learn", "--model=constant", "--retry", env=signed(site), check=False
+            wait_until(
+                lambda: page(site) and all("Nothing" in log.read_text() for log in logs), 300
             )
-    assert (first.returncode, second.returncode) == (0, 0)
-    assert "open again: 1." in retried.stderr
-    before = [log.read_text().partition("Skipping constant on broken")[0] for log in logs]
-    taken = [re.findall(r"Training (\w+ on \w+)", log.read_text()) for log in logs]
-    assert all(taken) and all("Traceback" not in text for text in before)
-    # The retry goes to whichever of the three learners asks first.
-    assert sorted(taken[0] + taken[1] + re.findall(r"Training (\w+ on \w+)", retried.stderr)) == [
-        *("constant on broken", "constant on broken", "constant on shop"),
-        *("mlp on broken", "mlp on shop"),
-    ]
+            for learner in (first, second):
+                learner.terminate()
+                assert learner.wait(60) == 0
+            taken = [re.findall(r"Training constant on (\w+)", log.read_text()) for log in logs]
+            assert all(taken) and sorted(taken[0] + taken[1]) == ["broken", "mall", "shop"]
+            assert entries(site, "shop") == entries(site, "mall") == [("constant", "reproduced")]
+            assert "The rows of customers" in page(site, "broken")
+
+            again = site.run("learn", *options, env=signed(site)).stderr
+            assert "Training" not in again and "--retry: constant on broken.main" in again
+    assert all("Traceback" not in log.read_text() for log in logs)
 
 
 def test_a_stop_gives_the_job_back_and_a_kill_leaves_it_to_its_lease(site, tmp_path):
@@ -136,13 +126,21 @@ def test_a_stop_gives_the_job_back_and_a_kill_leaves_it_to_its_lease(site, tmp_p
         assert wait_until(lambda: jobs(site, "own:stuck"))[0]["attempts"] == 2
 
 
-def test_a_job_past_its_memory_or_a_crash_is_recorded_and_the_next_one_runs(site):
-    models = ("--model=own:greedy", "--model=own:crashing", "--model=constant")
-    done = site.run("learn", *models, "--memory", "1.5GB", env=signed(site), check=False)
-    assert done.returncode == 1
-    assert entries(site, "shop") == [("constant", "reproduced")]
-    assert "stopped at its memory budget of 1.5 GB" in jobs(site, "own:greedy")[0]["cause"]
-    assert "memory budget" in page(site) and "crashed with KeyError" in page(site)
+def test_a_job_past_its_memory_is_recorded_and_a_retry_with_more_succeeds(site):
+    learn = ("learn", "--model", "constant")
+    assert site.run(*learn, "--memory", "20MB", env=signed(site), check=False).returncode == 1
+    assert "stopped at its memory budget of 20.0 MB" in page(site)
+    assert "open again: 1." in site.run(*learn, "--retry", env=signed(site)).stderr
+    assert ("constant", "reproduced") in entries(site, "shop")
+    assert "memory budget" not in page(site)
+
+
+def test_a_crash_shows_its_kind_alone_and_the_next_job_runs(site, tmp_path):
+    (tmp_path / "torch.py").write_text("raise KeyError('a private word')")
+    damaged = signed(site) | {"PYTHONPATH": str(tmp_path)}
+    done = site.run("learn", "--model=saint", "--model=tabnet", env=damaged, check=False)
+    assert done.returncode == 1 and "failed: tabnet on shop.main, saint on" in done.stderr
+    assert page(site).count("crashed with KeyError") == 2
     assert "private word" in done.stderr and "private word" not in page(site)
 
 
@@ -169,3 +167,9 @@ def test_a_mistake_is_one_line_and_claims_nothing(site):
     line = site.refusal("learn", "--model", "mlp", env=signed(site) | nowhere)
     assert "Cannot connect" in line and "hidden" not in line
     assert site.admin_sql("SELECT id FROM relarium.jobs WHERE model = 'mlp'") == []
+
+
+def test_a_network_reaches_the_board(site):
+    """It stops early, so the budget only leaves room for a busy machine."""
+    site.run("learn", "--model", "mlp", "--budget", 3600, env=signed(site))
+    assert ("mlp", "reproduced") in entries(site, "shop")

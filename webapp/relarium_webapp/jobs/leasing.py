@@ -99,7 +99,7 @@ def _untaken(connection: Connection, author: Author, lacking: list[_Work]) -> It
     """A failure binds only its own token, and the site's learner waits for no other token."""
     is_heeded = tokens.c.is_learner if author.is_learner else tokens.c.revoked_at.is_(None)
     rows = connection.execute(
-        select(jobs.c["board", "version", "model"])
+        select(*jobs.c["board", "version", "model"])
         .join_from(jobs, tokens)
         .where((IS_RUNNING & is_heeded) | (IS_FAILED & (jobs.c.token_id == author.token_id)))
     )
