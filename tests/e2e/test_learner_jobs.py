@@ -170,6 +170,5 @@ def test_a_mistake_is_one_line_and_claims_nothing(site):
 
 
 def test_a_network_reaches_the_board(site):
-    """It stops early, so the budget only leaves room for a busy machine."""
-    site.run("learn", "--model", "mlp", "--budget", 3600, env=signed(site))
+    site.run("learn", "--model", "mlp", "--budget", 30, env=signed(site))
     assert ("mlp", "reproduced") in entries(site, "shop")
