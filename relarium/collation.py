@@ -17,9 +17,21 @@ def collated(values: pl.Series, column: Column) -> pl.Series:
         values = values.str.strip_chars_end(" ")
     if "ci" in traits:
         values = values.str.to_lowercase()
-    if "ai" in traits or ("ci" in traits and "as" not in traits and traits[0].startswith("utf")):
+    is_unicode = traits[0].startswith("utf")
+    ignores_accents = "ai" in traits or ("ci" in traits and "as" not in traits and is_unicode)
+    if ignores_accents and values.str.contains(r"[^\x00-\x7F]").any():
         values = values.str.normalize("NFD").str.replace_all(r"\p{Mn}", "")
     return values
+
+
+def factorised(texts: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
+    """The distinct texts, and each one's place among them: one past the end for NULL.
+
+    Collating is slow, so it is worth doing once for each distinct text.
+    """
+    distinct = (texts.drop_nulls() if texts.has_nulls() else texts).unique()
+    places = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
+    return distinct, (places.fill_null(len(distinct)) if texts.has_nulls() else places).to_numpy()
 
 
 def value_ranks(values: pl.Series) -> NDArray[np.int64]:

@@ -19,9 +19,10 @@ from relarium_learner.blueprint.size import Size
 from relarium_learner.constant import prior
 from relarium_learner.data.building import fit_graph
 from relarium_learner.data.meaning import PLAIN, Meaning
-from relarium_learner.problem import read_problem
+from relarium_learner.data.needs import lean
 from relarium_learner.sampling.reach import Reach
 from relarium_learner.sampling.sampler import Sampler
+from relarium_learner.source import Source
 from relarium_learner.training.devices import place, prepare_device
 from relarium_learner.training.loader import Loader
 from relarium_learner.training.objective import Loss, Objective
@@ -34,7 +35,8 @@ class Ours:
             t: {c: Meaning(m) for c, m in one.items()} for t, one in contest.columns.items()
         }
         folds = Path(contest.folds).read_bytes()
-        problem = read_problem(task, reflect(url), folds, partial(read_table, url), meanings)
+        source = Source(task, reflect(url), folds, url, partial(read_table, url), meanings)
+        problem = lean(source, PLAIN, len(contest.fan_out)).problem()
         _, graph = fit_graph(problem.read_database(), PLAIN, len(contest.fan_out))
         self.contest, self.graph = contest, place(graph, prepare_device())
         self.split = problem.split(task.tested_folds[0])

@@ -1,4 +1,4 @@
-"""The peer's networks: ReDeLEx's DBFormer, and the thesis's `sage` on PyTorch Geometric's layers."""
+"""The peer's networks: ReDeLEx's DBFormer, and `sage` on PyTorch Geometric's layers."""
 
 from typing import Any
 

@@ -51,7 +51,12 @@ def worker(module: str, on_peers_torch: bool) -> Iterator[Worker]:
     python = sys.executable
     if on_peers_torch:
         python = str(install_with_conda("redelex", _CONDA, (*_PEER, *_OURS)) / "python")
-    settings = {"OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": "", "HF_HUB_OFFLINE": "1"}
+    settings = {
+        "OMP_NUM_THREADS": "1",
+        "POLARS_MAX_THREADS": "1",
+        "CUDA_VISIBLE_DEVICES": "",
+        "HF_HUB_OFFLINE": "1",
+    }
     settings |= {
         "PYTHONPATH": f"{ROOT}:{ROOT / 'learner'}",
         "TQDM_DISABLE": "1",

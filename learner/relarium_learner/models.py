@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from relarium.errors import RelariumError, unknown
 from relarium_learner.blueprint.size import Size
 from relarium_learner.constant import Constant
+from relarium_learner.data.needs import lean
 from relarium_learner.learner import Learner
 from relarium_learner.online.remote import RemoteTask
 from relarium_learner.options import Loading, Options
@@ -56,6 +57,11 @@ def find_blueprint(name: str, size: Size) -> "Blueprint":
 
 def prepare(name: str, source: Source, options: Options) -> tuple[Problem, Learner]:
     if options.loading is Loading.MEMORY:
+        if name != CONSTANT:
+            from relarium_learner.training.graph_learner import hops_needed
+
+            blueprint = find_blueprint(name, options.size)
+            source = lean(source, blueprint.meanings, hops_needed(blueprint, options))
         problem = source.problem()
         return problem, prepare_learner(name, problem, options)
     remote = RemoteTask(source, options.loading)

@@ -34,7 +34,8 @@ def converter(library: str) -> Converter:
 
 
 def pick(rows: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
-    return pl.DataFrame([rows[name] for name in names], height=len(rows))
+    columns = [rows[name] for name in names]
+    return pl.DataFrame(columns) if columns else pl.DataFrame(height=len(rows))
 
 
 def order(columns: Sequence[pl.Series]) -> pl.Series:
@@ -44,8 +45,9 @@ def order(columns: Sequence[pl.Series]) -> pl.Series:
 
 
 def take(rows: pl.DataFrame, positions: Any) -> pl.DataFrame:
-    taken = [c.alias("values").gather(positions).alias(c.name) for c in rows.get_columns()]
-    return pl.DataFrame(taken, height=len(positions))
+    is_blank = not rows.width or not len(positions)
+    taken: pl.DataFrame = rows.clear() if is_blank else rows[positions]
+    return taken if rows.width else pl.DataFrame(height=len(positions))
 
 
 def free_name(name: str, taken: Iterable[str]) -> str:

@@ -80,7 +80,7 @@ class Timeline:
             else column
             for column in rows.get_columns()
         ]
-        return pl.DataFrame(columns, height=len(rows))
+        return pl.DataFrame(columns) if columns else rows
 
 
 def _without(values: pl.Series, gone: NDArray[np.bool_]) -> pl.Series:

@@ -37,7 +37,7 @@ class Messages:
         return take(self.senders.values, self.edges.senders)
 
     def total(self, weights: Tensor) -> Tensor:
-        """[result cells, channels]: the sum by `weights`, which are [edges] and have no gradient."""
+        """[result cells, channels]: the sum by `weights`, of [edges], which get no gradient."""
         edges = self.edges
         return pool(self.results.size, edges.receivers, self.senders.values, edges.senders, weights)
 

@@ -18,6 +18,7 @@ from relarium_learner.data.building import fit_graph
 from relarium_learner.data.codebook import Codebook
 from relarium_learner.data.graph import Graph
 from relarium_learner.data.meaning import Meaning
+from relarium_learner.data.sentences import model_version
 from relarium_learner.data.storage import load_graph, save_graph
 from relarium_learner.problem import Database, row_hashes
 
@@ -56,7 +57,7 @@ def graph_digest(database: Database, used: Collection[Meaning], hops: int) -> st
         sorted((table, sorted(chosen.items())) for table, chosen in database.meanings.items()),
         sorted(used),
         hops,
-        _text_model() if Meaning.TEXT in used else None,
+        model_version(load_settings().text_model) if Meaning.TEXT in used else None,
         _code_version(),
     ]
     digest = hashlib.sha256(ascii(terms).encode())
@@ -68,13 +69,6 @@ def graph_digest(database: Database, used: Collection[Meaning], hops: int) -> st
             digest.update(bytes([database.timeline.is_dated]))
             digest.update(database.timeline.rows[name].tobytes())
     return digest.hexdigest()
-
-
-def _text_model() -> list[object]:
-    """A folder's files count, since its weights may be replaced."""
-    model = load_settings().text_model
-    files = sorted(Path(model).rglob("*")) if Path(model).is_dir() else []
-    return [model, *((file.name, file.stat().st_mtime_ns) for file in files)]
 
 
 @cache

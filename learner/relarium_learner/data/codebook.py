@@ -87,7 +87,7 @@ def fit_codebook(joins: Joins, used: Collection[Meaning], hops: int) -> Codebook
     """For a model that reads columns of the `used` meanings, up to `hops` keys from the target."""
     database = joins.database
     meanings = detect(database)
-    near = _within(database.schema, database.target_table, hops)
+    near = tables_within(database.schema, database.target_table, hops)
     links = [
         link
         for table in database.schema.tables
@@ -117,7 +117,7 @@ def fit_codebook(joins: Joins, used: Collection[Meaning], hops: int) -> Codebook
     )
 
 
-def _within(schema: Schema, target: str, hops: int) -> set[str]:
+def tables_within(schema: Schema, target: str, hops: int) -> set[str]:
     pairs = [{table.name, key.parent} for table in schema.tables for key in table.foreign_keys]
     near = {target}
     for _ in range(hops):

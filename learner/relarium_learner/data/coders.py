@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from relarium.collation import factorised
 from relarium.frozen import Frozen
 from relarium.schema import Column
 from relarium_learner.data.layout import MISSING, MOST_ITEMS, RARE
-from relarium_learner.data.values import as_lists, as_names
+from relarium_learner.data.values import as_lists, as_names, present
 
 MOST_CATEGORIES = 10_000
 LINEAR_RANGE = 3.0
@@ -24,12 +25,12 @@ class Scale(Frozen):
 
     @classmethod
     def of(cls, values: NDArray[np.float64]) -> Self:
-        present = values[~np.isnan(values)]
-        if not len(present):
+        known = values[~np.isnan(values)]
+        if not len(known):
             return cls()
-        unit = np.abs(present).max() or 1.0
-        present /= unit
-        return cls(unit=unit, mean=present.mean(), deviation=present.std() or 1.0)
+        unit = np.abs(known).max() or 1.0
+        known /= unit
+        return cls(unit=unit, mean=known.mean(), deviation=known.std() or 1.0)
 
     def scores(self, values: NDArray[np.float64]) -> NDArray[np.float32]:
         with np.errstate(over="ignore"):
@@ -46,7 +47,7 @@ class Vocabulary(Frozen):
 
     @classmethod
     def of(cls, values: pl.Series, column: Column) -> Self:
-        tally = values.alias("value").drop_nulls().value_counts()
+        tally = present(values.alias("value")).value_counts()
         return cls._of_tally(as_names(tally["value"], column), tally["count"])
 
     @classmethod
@@ -57,11 +58,16 @@ class Vocabulary(Frozen):
     @classmethod
     def _of_tally(cls, names: pl.Series, counts: pl.Series) -> Self:
         """Frequency alone decides which values get a code: ties are all in or all out."""
-        if names.is_duplicated().any():
+        if names.n_unique() < len(names):
             merged = pl.DataFrame([names, counts]).group_by("value").sum()
             names, counts = merged["value"], merged["count"]
         too_few = counts.sort()[-MOST_CATEGORIES - 1] if len(counts) > MOST_CATEGORIES else 1
-        return cls(names=tuple(names.filter(counts > too_few).drop_nulls().sort()))
+        kept = (
+            names
+            if counts.to_numpy().min(initial=too_few + 1) > too_few
+            else names.filter(counts > too_few)
+        ).to_list()
+        return cls(names=tuple(sorted(name for name in kept if name is not None)))
 
     @property
     def size(self) -> int:
@@ -71,10 +77,8 @@ class Vocabulary(Frozen):
         values = values.alias("value")
         if values.dtype != pl.String:
             return self._look_up(as_names(values, column))
-        distinct = values.drop_nulls().unique()  # Collating is slow, so each is collated once.
-        codes = np.append(self._look_up(as_names(distinct, column)), np.int32(MISSING))
-        places = values.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
-        return codes.take(places.fill_null(len(distinct)).to_numpy())
+        distinct, places = factorised(values)
+        return np.append(self._look_up(as_names(distinct, column)), np.int32(MISSING)).take(places)
 
     def item_codes(self, values: pl.Series, column: Column) -> NDArray[np.int32]:
         """[rows, MOST_ITEMS], filled up with `MISSING`."""
@@ -85,5 +89,6 @@ class Vocabulary(Frozen):
     def _look_up(self, names: pl.Series) -> NDArray[np.int32]:
         places = names.cast(pl.Enum(self.names), strict=False).to_physical().cast(pl.Int32)
         codes: NDArray[np.int32] = places.fill_null(-1).to_numpy() + np.int32(RARE + 1)
-        codes[names.is_null().to_numpy()] = MISSING
+        if names.has_nulls():
+            codes[names.is_null().to_numpy()] = MISSING
         return codes

@@ -5,27 +5,31 @@ import re
 import polars as pl
 
 from relarium.schema import Column, ForeignKey, Kind, Table
-from relarium_learner.data.meaning import Meaning, Meanings
-from relarium_learner.data.values import SEPARATOR, as_lists, as_names
+from relarium_learner.data.meaning import PLAIN, Meaning, Meanings
+from relarium_learner.data.values import SEPARATOR, as_lists, present
 from relarium_learner.problem import Database
 
 SAMPLE_ROWS = 30_000
 """A table's leading rows are a random sample, since rows are in the order of a hash."""
+EXAMPLES = 100
+"""Distinct values by which a text column is judged."""
 MOST_INTEGER_CATEGORIES = 12
 ROWS_PER_INTEGER_CATEGORY = 10
 FEWEST_ROWS_OF_A_COUNTER = 10
 MOST_LIST_ITEMS = 200
 USES_OF_A_LIST_ITEM = 5
 
+TIME_KINDS = (Kind.DATE, Kind.DATETIME, Kind.TIME)
 _CODE_WORDS = frozenset({"id", "key", "code", "type", "no", "nr", "number", "zip"})
-_TIMES = (Kind.DATE, Kind.DATETIME, Kind.TIME)
+_SEPARATOR = re.compile(SEPARATOR)
+_WORD = re.compile(r"(?<!\S)[^\W\d_]{2,}[^\w\s]*(?!\S)")
 
 
 def detect(database: Database) -> Meanings:
     """A key is at most a category or a date, so its spelling and order never reach a model."""
     meanings = {table.name: _own_meanings(database, table) for table in database.schema.tables}
     described = {
-        table for table, columns in meanings.items() if any(m.is_feature for m in columns.values())
+        table for table, columns in meanings.items() if PLAIN.intersection(columns.values())
     }
     for table in database.schema.tables:
         keys = database.declared.table(table.name).foreign_keys
@@ -59,7 +63,7 @@ def _own_meanings(database: Database, table: Table) -> dict[str, Meaning]:
             return Meaning.KEY
         if column.name not in identifying:
             return _attribute(values, column)
-        if column.kind in _TIMES and len(declared.primary_key) > 1:
+        if column.kind in TIME_KINDS and len(declared.primary_key) > 1:
             return Meaning.TIMESTAMP
         return _category(values, column, Meaning.KEY)
 
@@ -84,7 +88,7 @@ def _names_parent(database: Database, table: Table, key: ForeignKey, described: 
 def _attribute(values: pl.Series, column: Column) -> Meaning:
     if column.kind in (Kind.BINARY, Kind.GEOMETRY) or not _varies(values):
         return Meaning.OMITTED
-    if column.kind in _TIMES:
+    if column.kind in TIME_KINDS:
         return Meaning.TIMESTAMP
     if column.kind is Kind.TEXT:
         return _text(values.head(SAMPLE_ROWS), column)
@@ -92,48 +96,53 @@ def _attribute(values: pl.Series, column: Column) -> Meaning:
         return _category(values, column, Meaning.OMITTED)
     if column.kind is Kind.INTEGER:
         sample = values.head(SAMPLE_ROWS)
-        present = sample.drop_nulls()
-        distinct = present.n_unique()
-        if distinct <= min(MOST_INTEGER_CATEGORIES, len(present) / ROWS_PER_INTEGER_CATEGORY):
+        known = present(sample)
+        distinct = known.n_unique()
+        if distinct <= min(MOST_INTEGER_CATEGORIES, len(known) / ROWS_PER_INTEGER_CATEGORY):
             return Meaning.CATEGORICAL
-        if distinct == len(sample) >= FEWEST_ROWS_OF_A_COUNTER and _is_dense(values.drop_nulls()):
+        if distinct == len(sample) >= FEWEST_ROWS_OF_A_COUNTER and _is_dense(present(values)):
             return Meaning.OMITTED  # A row number that nobody declared as a key.
     return Meaning.NUMERICAL
 
 
 def _varies(values: pl.Series) -> bool:
-    return bool(values.ne_missing(values.head(1)).any()) if len(values) else False
+    return values.head(64).n_unique() > 1 or values.n_unique() > 1
 
 
 def _text(values: pl.Series, column: Column) -> Meaning:
-    present = values.drop_nulls()
-    distinct = present.unique()
-    if column.sql_type.startswith("set(") or _holds_lists(present, distinct, column):
+    known = present(values)
+    examples = known.unique(maintain_order=True).head(EXAMPLES).to_list()
+    if column.sql_type.startswith("set(") or _holds_lists(known, examples, column):
         return Meaning.MULTIVALUED
+    if _category(values, column, Meaning.TEXT) is Meaning.CATEGORICAL:
+        return Meaning.CATEGORICAL
     # What lacks words, such as a serial number, would tell a language model only its spelling.
-    is_wordy = 2 * distinct.str.contains(r"(^|\s)\p{L}{2,}[\p{P}\s]*(\s|$)").sum() > len(distinct)
-    is_prose = is_wordy and not _is_named_as_code(column.name)
-    return _category(values, column, Meaning.TEXT if is_prose else Meaning.OMITTED)
+    is_prose = _mostly(_WORD, examples) and not _is_named_as_code(column.name)
+    return Meaning.TEXT if is_prose else Meaning.OMITTED
 
 
-def _holds_lists(present: pl.Series, distinct: pl.Series, column: Column) -> bool:
+def _mostly(pattern: re.Pattern[str], texts: list[str]) -> bool:
+    return 2 * sum(pattern.search(text, 0, 200) is not None for text in texts) > len(texts)
+
+
+def _holds_lists(values: pl.Series, examples: list[str], column: Column) -> bool:
     """Whether the values are combinations of fewer, often used items."""
-    if 2 * distinct.str.contains(SEPARATOR).sum() < max(len(distinct), 1):
+    if not _mostly(_SEPARATOR, examples):
         return False
-    items = as_lists(present, column).explode()
-    most = min(MOST_LIST_ITEMS, len(distinct) - 1, len(items) / USES_OF_A_LIST_ITEM)
+    items = as_lists(values, column).explode()
+    most = min(MOST_LIST_ITEMS, values.n_unique() - 1, len(items) / USES_OF_A_LIST_ITEM)
     return items.n_unique() <= most
 
 
 def _category(values: pl.Series, column: Column, otherwise: Meaning) -> Meaning:
     """A category is shared by rows. Values that mostly stand alone are names or free text."""
     values = values.head(SAMPLE_ROWS)
-    if column.kind is Kind.TEXT and 2 * values.is_duplicated().sum() < len(values):
-        values = as_names(values, column)  # Only now can the collation change the answer.
-    present = values.drop_nulls()
-    shared = present.is_duplicated().sum()
-    is_category = _varies(values) and shared > 0 and 2 * shared >= len(present)
-    return Meaning.CATEGORICAL if is_category else otherwise
+    known = present(values)
+    repeats = len(known) - known.n_unique()  # The rows that share a value are up to twice these.
+    if not _varies(values) or not repeats or 4 * repeats < len(known):
+        return otherwise
+    is_shared = 2 * repeats >= len(known) or 2 * known.is_duplicated().sum() >= len(known)
+    return Meaning.CATEGORICAL if is_shared else otherwise
 
 
 def _is_named_as_code(name: str) -> bool:

@@ -6,7 +6,7 @@ from torch_geometric.data import HeteroData
 
 from relarium_learner.data.codebook import Codebook
 from relarium_learner.data.graph import Graph
-from relarium_learner.sampling.numbering import spread
+from relarium_learner.kernels.counting import spread
 
 
 def edge_index(graph: Graph, link: int) -> torch.Tensor:

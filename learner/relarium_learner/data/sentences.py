@@ -37,10 +37,15 @@ def embed(strings: Sequence[str], model: str) -> NDArray[np.float16]:
     return np.frombuffer(b"".join(vectors[key] for key in keys), "<f2").reshape(len(keys), -1)
 
 
-def _open_cache(model: str) -> sqlite3.Connection:
-    """It holds digests and no text. A folder's files count, since its weights may be replaced."""
+def model_version(model: str) -> str:
+    """A folder's files count, since its weights may be replaced."""
     files = sorted(Path(model).rglob("*")) if Path(model).is_dir() else []
-    name = repr([model, *((file.name, file.stat().st_mtime_ns) for file in files)])
+    return repr([model, *((file.name, file.stat().st_mtime_ns) for file in files)])
+
+
+def _open_cache(model: str) -> sqlite3.Connection:
+    """It holds digests and no text."""
+    name = model_version(model)
     folder = load_settings().paths.cache / "sentences"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     kept = sqlite3.connect(folder / f"{sha256(name.encode()).hexdigest()[:16]}.sqlite", timeout=60)

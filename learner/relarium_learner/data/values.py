@@ -8,8 +8,13 @@ from relarium.collation import collated
 from relarium.keys import comparable, parse_values
 from relarium.schema import Column, Kind
 
-SEPARATOR = r"\s*[,;|]\s*"
+SEPARATOR = "[,;|]"
 SECONDS_A_DAY = 86_400
+
+
+def present(values: pl.Series) -> pl.Series:
+    """On a small table, each call of Polars costs more than its work."""
+    return values.drop_nulls() if values.has_nulls() else values
 
 
 def as_numbers(values: pl.Series) -> NDArray[np.float64]:
@@ -38,7 +43,6 @@ def as_names(values: pl.Series, column: Column) -> pl.Series:
 
 def as_lists(values: pl.Series, column: Column) -> pl.Series:
     """The distinct parts of each value."""
-    parts = (
-        as_names(values, column).str.strip_chars().str.replace_all(SEPARATOR, ",").str.split(",")
-    )
-    return parts.list.filter(pl.element() != "").list.unique(maintain_order=True)
+    parts = as_names(values, column).str.replace_all(SEPARATOR, ",").str.split(",")
+    items = parts.list.eval(pl.element().str.strip_chars())
+    return items.list.filter(pl.element() != "").list.unique(maintain_order=True)

@@ -13,17 +13,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from relarium_learner.kernels.lanes import WIDTH, exp2, fold, load, maximum, splat, store
+from relarium_learner.kernels import attention_loops
+from relarium_learner.kernels.lanes import WIDTH
 from relarium_learner.kernels.native import (
-    Floats,
     Places,
     array,
     differentiable,
-    inlined,
     is_native,
-    kernel,
 )
 from relarium_learner.kernels.rows import pool, take_each
+
+MOST_CHANNELS = 256
+"""Of the kernel, which holds a whole cell in registers."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Pairs:
 def attend(queries: Tensor, contents: Tensor, channels: int, heads: int, pairs: Pairs) -> Tensor:
     """[cells, channels]. A cell of `queries` starts with its query, and one of `contents` ends with
     its key and its value. Attention over one key is its value, so there nothing else is read."""
-    if is_native(contents) and channels % WIDTH == WIDTH % heads == 0:
+    if is_native(contents) and channels % WIDTH == WIDTH % heads == 0 and channels <= MOST_CHANNELS:
         attended: Tensor = _attend(
             None if queries is contents else queries, contents, channels, heads, pairs
         )
@@ -113,9 +114,14 @@ class _attend(torch.autograd.Function):
             else array(pairs.weights)
         )
         ends = array(pairs.askers), array(pairs.senders), array(pairs.places)
-        context.work = (pairs.sizes, pairs.queries, pairs.keys), ends, weights, heads
+        scores = pairs.queries * (pairs.keys * heads + WIDTH) * (pairs.sizes > 0)
+        room, size = (
+            contents.new_empty(2, int(scores.max(initial=0))),
+            ((0,) * channels, (0,) * heads),
+        )
+        context.work = (pairs.sizes, pairs.queries, pairs.keys), ends, weights, array(room), size
         attended = contents.new_zeros(pairs.cells, channels)
-        _forward(
+        attention_loops.forward(
             array(attended),
             array(contents if queries is None else queries),
             array(contents),
@@ -129,142 +135,7 @@ class _attend(torch.autograd.Function):
         by_content = contents.new_zeros(contents.shape)
         by_query = None if queries is None else queries.new_zeros(queries.shape)
         asked = (by_content, contents) if by_query is None else (by_query, queries)
-        _backward(*map(array, (gradient, *asked, by_content, contents)), *context.work)
+        attention_loops.backward(
+            *map(array, (gradient, *asked, by_content, contents)), *context.work
+        )
         return by_query, by_content, None, None, None
-
-
-Triple = tuple[Places, Places, Places]
-
-
-@inlined
-def _dot(left: Floats, at: int, right: Floats, other: int, channels: int, heads: int) -> Any:
-    """Each lane gets the dot product of its head."""
-    total = load(left, at) * load(right, other)
-    for step in range(WIDTH, channels, WIDTH):
-        total += load(left, at + step) * load(right, other + step)
-    return fold(total, heads)
-
-
-@inlined
-def _soften(
-    powers: Floats,
-    queries: Floats,
-    at: int,
-    contents: Floats,
-    first: int,
-    keys: int,
-    channels: int,
-    heads: int,
-) -> Any:
-    """Fills `powers` with a query's softmax over a row's keys, before division by the result."""
-    highest = splat(-np.inf)
-    for key in range(keys):
-        score = _dot(queries, at, contents, first + key * contents.shape[1], channels, heads)
-        store(powers, key * WIDTH, score)
-        highest = maximum(highest, score)
-    scale, total = splat(math.sqrt(heads / channels) / math.log(2)), splat(0)
-    for key in range(keys):
-        power = exp2((load(powers, key * WIDTH) - highest) * scale)
-        store(powers, key * WIDTH, power)
-        total += power
-    return total
-
-
-@inlined
-def _add(total: Floats, at: int, values: Floats, other: int, channels: int, weight: Any) -> None:
-    for step in range(0, channels, WIDTH):
-        store(total, at + step, load(total, at + step) + weight * load(values, other + step))
-
-
-@kernel
-def _forward(
-    attended: Floats,
-    queries: Floats,
-    contents: Floats,
-    groups: Triple,
-    ends: Triple,
-    weights: Floats,
-    heads: int,
-) -> None:
-    (sizes, widths, lengths), (askers, senders, places) = groups, ends
-    channels, stride, done = attended.shape[1], contents.shape[1], 0
-    powers = np.empty(lengths.max() * WIDTH, np.float32)
-    for group in range(len(sizes)):
-        keys = lengths[group]
-        for pair in range(done, done + sizes[group]):
-            first, weight = (senders[pair] + 1) * stride - 2 * channels, splat(weights[pair])
-            for column in range(widths[group]):
-                query, result = (
-                    (askers[pair] + column) * queries.shape[1],
-                    (places[pair] + column) * channels,
-                )
-                if keys == 1:
-                    _add(attended, result, contents, first + channels, channels, weight)
-                    continue
-                factor = weight / _soften(
-                    powers, queries, query, contents, first, keys, channels, heads
-                )
-                for at in range(0, channels, WIDTH):
-                    total, value = splat(0), first + channels + at
-                    for key in range(keys):
-                        total += load(powers, key * WIDTH) * load(contents, value + key * stride)
-                    store(attended, result + at, load(attended, result + at) + total * factor)
-        done += sizes[group]
-
-
-@kernel
-def _backward(
-    gradient: Floats,
-    by_query: Floats,
-    queries: Floats,
-    by_content: Floats,
-    contents: Floats,
-    groups: Triple,
-    ends: Triple,
-    weights: Floats,
-    heads: int,
-) -> None:
-    (sizes, widths, lengths), (askers, senders, places) = groups, ends
-    channels, stride, done = gradient.shape[1], contents.shape[1], 0
-    powers, by_score = (
-        np.empty(lengths.max() * WIDTH, np.float32),
-        np.empty(lengths.max() * WIDTH, np.float32),
-    )
-    scale = splat(math.sqrt(heads / channels))
-    for group in range(len(sizes)):
-        keys = lengths[group]
-        for pair in range(done, done + sizes[group]):
-            first, weight = (senders[pair] + 1) * stride - 2 * channels, splat(weights[pair])
-            for column in range(widths[group]):
-                query, result = (
-                    (askers[pair] + column) * queries.shape[1],
-                    (places[pair] + column) * channels,
-                )
-                if keys == 1:
-                    _add(by_content, first + channels, gradient, result, channels, weight)
-                    continue
-                inverse = splat(1) / _soften(
-                    powers, queries, query, contents, first, keys, channels, heads
-                )
-                factor, mean = inverse * weight, splat(0)
-                for key in range(keys):
-                    agreement = _dot(
-                        gradient, result, contents, first + channels + key * stride, channels, heads
-                    )
-                    store(by_score, key * WIDTH, agreement)
-                    mean += agreement * load(powers, key * WIDTH)
-                mean = mean * inverse
-                for key in range(keys):
-                    share, at = load(powers, key * WIDTH) * factor, first + key * stride
-                    slope = (load(by_score, key * WIDTH) - mean) * share * scale
-                    store(by_score, key * WIDTH, slope)
-                    _add(by_content, at, queries, query, channels, slope)
-                    _add(by_content, at + channels, gradient, result, channels, share)
-                for at in range(0, channels, WIDTH):
-                    total = load(by_query, query + at)
-                    for key in range(keys):
-                        total += load(by_score, key * WIDTH) * load(
-                            contents, first + key * stride + at
-                        )
-                    store(by_query, query + at, total)
-        done += sizes[group]

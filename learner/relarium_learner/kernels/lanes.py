@@ -5,7 +5,8 @@ Numba does not vectorise loops as short as a row's channels by itself.
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial, reduce
 from typing import Any
 
 from llvmlite import ir
@@ -45,8 +46,12 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: A
 
 
 def _call(builder: Any, name: str, *arguments: Any) -> Any:
-    kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(arguments))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
+    vector = arguments[0].type
+    kind, name = (
+        ir.FunctionType(vector, [vector] * len(arguments)),
+        f"llvm.{name}.v{vector.count}f32",
+    )
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
     return builder.call(function, arguments, fastmath=("nnan",))
 
 
@@ -57,19 +62,30 @@ def _repeated(builder: Any, value: Any, lanes: _Lanes) -> Any:
     )
 
 
-def _loader(lanes: _Lanes) -> Any:
-    @intrinsic
-    def load(_: Any, array: Any, at: Any) -> tuple[Any, Code]:
-        def code(context: Any, builder: Any, *call: Any) -> Any:
-            return builder.load(_address(context, builder, *call, kind=lanes.vector), align=4)
+@intrinsic
+def load_run(_: Any, array: Any, at: Any, size: Any) -> tuple[Any, Code]:
+    """From a contiguous float32 array at a flat position, unchecked: a lane an item of `size`.
 
-        return lanes(array, types.intp), code
-
-    return load
+    A tuple's length is part of its type, so it is known when the code is compiled.
+    """
+    return _load(array, _Lanes(len(size)), size)
 
 
-load, load_wide = _loader(_lanes), _loader(_wide)
-"""From a contiguous float32 array, at a flat position. Like `store`, they check no bounds."""
+@intrinsic
+def load(_: Any, array: Any, at: Any) -> tuple[Any, Code]:
+    return _load(array, _lanes)
+
+
+@intrinsic
+def load_wide(_: Any, array: Any, at: Any) -> tuple[Any, Code]:
+    return _load(array, _wide)
+
+
+def _load(array: Any, lanes: _Lanes, *more: Any) -> tuple[Any, Code]:
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments, lanes.vector), align=4)
+
+    return lanes(array, types.intp, *more), code
 
 
 @intrinsic
@@ -118,22 +134,43 @@ def root(_: Any, value: Any) -> tuple[Any, Code]:
     return _lanes(_lanes), lambda c, b, s, a: _call(b, "sqrt", *a)
 
 
+def _shuffled(builder: Any, value: Any, lanes: Iterable[int]) -> Any:
+    chosen = list(lanes)
+    return builder.shuffle_vector(value, value, ir.VectorType(ir.IntType(32), len(chosen))(chosen))
+
+
+def _folded(builder: Any, value: Any, width: int, combine: Callable[[Any, Any], Any]) -> Any:
+    """Lane `i` of `width` combines the lanes equal to `i` modulo that, a power of two up to 16."""
+    while (count := value.type.count) > width:
+        step = count // 2 if count <= WIDTH else WIDTH
+        parts = (_shuffled(builder, value, range(at, at + step)) for at in range(0, count, step))
+        value = reduce(combine, parts)
+    return value
+
+
+def _folder(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def fold(_: Any, value: Any, groups: Any) -> tuple[Any, Code]:
+        def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            folded = _folded(builder, arguments[0], len(groups), partial(combine, builder))
+            return _shuffled(builder, folded, (lane % len(groups) for lane in range(WIDTH)))
+
+        return _lanes(value, groups), code
+
+    return fold
+
+
+fold = _folder(lambda builder, left, right: builder.fadd(left, right, flags=_FLAGS))
+"""Lane `i` becomes the sum of the lanes equal to `i` modulo the length of `groups`, a tuple."""
+fold_maximum = _folder(lambda builder, left, right: _call(builder, "maxnum", left, right))
+ALL = (0,)
+
+
 @intrinsic
-def fold(_: Any, value: Any, groups: Any) -> tuple[Any, Code]:
-    """Lane `i` becomes the sum of the lanes equal to `i` modulo `groups`, a power of two."""
-
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        total = cgutils.alloca_once_value(builder, arguments[0])
-        for step in (8, 4, 2, 1):
-            with builder.if_then(builder.icmp_signed("<=", arguments[1], arguments[1].type(step))):
-                value = builder.load(total)
-                partners = _INTEGERS([lane ^ step for lane in range(WIDTH)])
-                builder.store(
-                    builder.fadd(value, builder.shuffle_vector(value, value, partners)), total
-                )
-        return builder.load(total)
-
-    return _lanes(_lanes, types.intp), code
+def resize(_: Any, value: Any, size: Any) -> tuple[Any, Code]:
+    """To the length of the tuple, by repeating the lanes or by dropping the last."""
+    chosen = [lane % value.vector.count for lane in range(len(size))]
+    return _Lanes(len(size))(value, size), lambda c, b, s, a: _shuffled(b, a[0], chosen)
 
 
 @intrinsic

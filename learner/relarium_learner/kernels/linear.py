@@ -183,6 +183,8 @@ def _backward(
 ) -> None:
     width, gradient = gradient.shape[1], gradient.reshape(-1)
     by_value, values = by_value.reshape(-1), values.reshape(-1)
+    if not len(gradient):
+        return
     zeros, turned = (
         np.zeros(inputs.max(), np.float32),
         np.empty((inputs * outputs).max(), np.float32),

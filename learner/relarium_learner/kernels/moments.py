@@ -1,4 +1,4 @@
-"""The two passes of a batch norm. Each vector has a slot, with statistics and weights of its own."""
+"""The two passes of a batch norm. Each vector has a slot, with its own statistics and weights."""
 
 from typing import Any
 

@@ -22,6 +22,14 @@ def kernel(function: _Function, signature: str | None = None) -> _Function:
     return cast(_Function, compiler(function))
 
 
+def bare_kernel(function: _Function) -> _Function:
+    """Counts no references, which in an inner loop costs more than the work. It cannot allocate."""
+    return cast(
+        _Function,
+        numba.njit(function, cache=True, error_model="numpy", _nrt=False, forceinline=True),
+    )
+
+
 def inlined(function: _Function) -> _Function:
     return cast(_Function, numba.njit(function, inline="always"))
 

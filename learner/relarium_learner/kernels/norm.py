@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from relarium_learner.kernels.lanes import WIDTH, fold, load, root, splat, store
+from relarium_learner.kernels.lanes import ALL, WIDTH, fold, load, root, splat, store
 from relarium_learner.kernels.native import (
     Floats,
     Places,
@@ -57,12 +57,12 @@ def _centre(cell: Floats, values: Floats, update: Floats, own: int) -> Any:
         value = load(values, own + at) + load(update, own + at)
         store(cell, at, value)
         total += value
-    mean = fold(total, 1) * share
+    mean = fold(total, ALL) * share
     for at in range(0, len(cell), WIDTH):
         value = load(cell, at) - mean
         store(cell, at, value)
         squares += value * value
-    return splat(1) / root(fold(squares, 1) * share + splat(LEAST_VARIANCE))
+    return splat(1) / root(fold(squares, ALL) * share + splat(LEAST_VARIANCE))
 
 
 @kernel
@@ -100,7 +100,7 @@ def _backward(
             store(by_weight, scale + channels + at, load(by_weight, scale + channels + at) + given)
             given = given * load(weights, scale + at)
             total, agreement = total + given, agreement + given * score
-        mean, slope = fold(total, 1) * share, fold(agreement, 1) * share * inverse
+        mean, slope = fold(total, ALL) * share, fold(agreement, ALL) * share * inverse
         for at in range(0, channels, WIDTH):
             given = load(gradient, own + at) * load(weights, scale + at)
             store(by_value, own + at, (given - mean - load(cell, at) * slope) * inverse)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from relarium_learner.kernels.lanes import WIDTH, fold, load, splat, store
+from relarium_learner.kernels.lanes import ALL, WIDTH, fold, load, splat, store
 from relarium_learner.kernels.native import Floats, Places, array, differentiable, is_native, kernel
 
 _ONES, _IN_ORDER = np.zeros(0, np.float32), np.zeros(0, np.int64)
@@ -161,5 +161,5 @@ def _agree(found: Floats, values: Floats, senders: Places, others: Floats, index
         source, dot = (senders[term] if len(senders) else term) * width, splat(0)
         for at in range(0, width, WIDTH):
             dot += load(values, source + at) * load(others, index[term] * width + at)
-        store(lanes, 0, fold(dot, 1))
+        store(lanes, 0, fold(dot, ALL))
         found[term] = lanes[0]

@@ -14,15 +14,14 @@ from relarium.local.timeline import Timeline
 from relarium_learner.data.building import encode_table
 from relarium_learner.data.cells import Cells
 from relarium_learner.data.codebook import Codebook
-from relarium_learner.data.layout import Link
 from relarium_learner.online.excerpt import Excerpt, Seen
 from relarium_learner.online.expressions import as_series, typed
 from relarium_learner.online.lookups import Lookups, Request
 from relarium_learner.online.store import Store
 from relarium_learner.problem import Database
 from relarium_learner.sampling.batch import Batch
-from relarium_learner.sampling.reach import Method, Reach, TooWideError
-from relarium_learner.sampling.sampler import BUDGET_LIST, Sampler
+from relarium_learner.sampling.reach import Reach, TooWideError
+from relarium_learner.sampling.sampler import Sampler, link_limits
 
 MOST_EDGES = 1_000_000
 """That one hop may fetch. A fetched row takes far more room than an encoded one."""
@@ -63,8 +62,9 @@ class SqlFeed:
             tables, rows = batch.tables[first:], batch.rows[first:]
             # A list is fetched longer by the share that the sampler will drop of it.
             room = math.ceil(min(reach.most_edges / share, MOST_EDGES))
+            limits = link_limits(self.layout, reach, hop)
             for number, link in enumerate(self.layout.links):
-                if most := math.ceil(min(_limit(link, reach, hop), MOST_EDGES + 1) / share):
+                if most := math.ceil(min(limits[number], MOST_EDGES + 1) / share):
                     receivers = rows[tables == link.receiver].tolist()
                     room -= self._expand(excerpt, number, receivers, most, room, salt)
             batch = walk(hop + 1)
@@ -125,11 +125,3 @@ class SqlFeed:
             if link.receiver == table and link.degree is not None
         ]
         return replace(cells, degrees=torch.stack(degrees, dim=1)) if degrees else cells
-
-
-def _limit(link: Link, reach: Reach, hop: int) -> float:
-    """The longest list that the sampler would draw."""
-    if link.name in reach.by_link:
-        return reach.by_link[link.name][hop]
-    general = {Method.WHOLE: math.inf, Method.HGT: BUDGET_LIST}.get(reach.method, reach.limits[hop])
-    return max(general, link.is_single)

@@ -37,21 +37,34 @@ EDGE_CELLS = 0.15
 
 
 def choose_reach(
-    feed: Feed, seeds: Tensor, method: Method, most_cells: int, random: torch.Generator
+    feed: Feed,
+    seeds: Tensor,
+    method: Method,
+    most_cells: float,
+    random: torch.Generator,
+    depth: int | None = None,
 ) -> Reach:
     """The first candidate under which a batch like `seeds` is cheap enough, or else the last."""
-    for limits in CANDIDATES:
+    for limits in CANDIDATES if depth is None else _of_depth(depth):
         reach = Reach(limits, method)
         with suppress(TooWideError):
             batch = feed.sample(
                 seeds, replace(reach, most_edges=int(most_cells / EDGE_CELLS)), random
             )
-            if len(limits) > 1 and batch.reached[-1] == batch.reached[-2]:
+            if depth is None and len(limits) > 1 and batch.reached[-1] == batch.reached[-2]:
                 continue
             work = cells(feed.layout, make_plan(batch, feed.layout, is_lifted=True))
             if work + EDGE_CELLS * len(batch.links) <= most_cells:
                 break
     return reach
+
+
+def _of_depth(depth: int) -> list[tuple[int, ...]]:
+    """The candidates, cut or continued. A limit of 0 still follows keys to parents."""
+    wide = [limits + limits[-1:] * depth for limits in CANDIDATES if len(limits) == DEEPEST]
+    narrow = [limits + (0,) * depth for limits in CANDIDATES]
+    ordered = [limits for limits in wide if limits[-1]] + narrow
+    return list(dict.fromkeys(limits[:depth] for limits in ordered))
 
 
 def cells(layout: Layout, plan: Plan) -> float:

@@ -8,7 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from relarium_learner.sampling.numbering import pick, spread
+from relarium_learner.kernels.counting import spread
+from relarium_learner.sampling.numbering import pick
 
 
 @dataclass(frozen=True)

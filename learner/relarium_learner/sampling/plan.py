@@ -13,9 +13,14 @@ from torch import Tensor
 
 from relarium_learner.data.cells import Cells
 from relarium_learner.data.layout import Layout
+from relarium_learner.kernels.counting import Distinct, distinct
 from relarium_learner.sampling.batch import Batch
 from relarium_learner.sampling.groups import Groups
-from relarium_learner.sampling.numbering import count_up, distinct, mix, pick
+from relarium_learner.sampling.numbering import count_up, mix, pick
+from relarium_learner.sampling.reach import TooWideError
+
+_BITS = 24
+"""A layer computes fewer than two to this many rows. Their states would fill 4 GB or more."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Edges:
 
     groups: Groups
     senders: Tensor  # [edges]
-    receivers: Tensor  # [edges], ascending
+    receivers: Tensor  # [edges]
     totals: Tensor  # [receivers] float32, the sum of the counts of each one's edges
 
 
@@ -71,12 +76,12 @@ def make_plan(batch: Batch, layout: Layout, is_lifted: bool) -> Plan:
     for count, drawn in zip(batch.reached[-2::-1], batch.drawn[:0:-1], strict=True):
         links, receivers = batch.links[:drawn], batch.receivers[:drawn]
         # [edges]: the link and the sender's class, in one number.
-        heard = pick(classes.of_nodes, batch.senders[:drawn]).add_(links, alpha=len(classes.groups))
+        heard = pick(classes.of_nodes, batch.senders[:drawn]).add_(links, alpha=1 << _BITS)
         colours = nodes[:count]
         if is_lifted:
             colours = mix(~classes.of_nodes[:count]).scatter_add_(0, receivers, mix(heard))
         refined = _partition(colours, batch, layout)
-        layers.append(_layer(classes, refined, (links, heard, receivers), len(layout.links)))
+        layers.append(_layer(classes, refined, heard, receivers, len(layout.links)))
         classes = refined
     return Plan(first.groups, cells, tuple(layers), classes.of_nodes)
 
@@ -97,42 +102,44 @@ def _factors(count: int, device: torch.device) -> Tensor:
     return mix(torch.arange(count, device=device)) | 1
 
 
-def _groups(keys: Tensor, count: int, counts: Tensor | None = None) -> Groups:
-    starts = torch.searchsorted(keys, count_up(count + 1, keys)).cpu().numpy()
-    return Groups(starts[1:] - starts[:-1], keys, None if counts is None else counts.float())
+def _groups(found: Distinct, is_counted: bool = False) -> Groups:
+    return Groups(found.sizes, found.groups, found.counts.float() if is_counted else None)
 
 
 def _partition(colours: Tensor, batch: Batch, layout: Layout) -> _Classes:
-    bits = 63 - len(layout.shapes).bit_length()
-    found = distinct(batch.tables[: len(colours)] << bits | colours & (1 << bits) - 1)
-    groups = _groups(found.values >> bits, len(layout.shapes), found.counts)
-    return _Classes(groups, found.places, found.examples)
+    tables = len(layout.shapes)
+    bits = 63 - tables.bit_length()
+    found = distinct(
+        (colours & (1 << bits) - 1).add_(batch.tables[: len(colours)], alpha=1 << bits),
+        bits,
+        tables,
+    )
+    if len(found.values) >> _BITS:
+        raise TooWideError(f"A batch has {len(found.values):,} rows. Choose a smaller --fan-out.")
+    return _Classes(_groups(found, is_counted=True), found.places, found.examples)
 
 
-def _layer(before: _Classes, after: _Classes, edges: tuple[Tensor, ...], count: int) -> LayerPlan:
-    """`edges` holds each one's link, what it carries, and its receiver. `count` is of links."""
-    inputs, outputs = len(before.groups), len(after.groups)
-    if outputs < len(after.of_nodes):  # The edges of one node speak for its whole class.
+def _layer(
+    before: _Classes, after: _Classes, heard: Tensor, receivers: Tensor, links: int
+) -> LayerPlan:
+    if len(after.groups) < len(after.of_nodes):  # The edges of one node speak for its whole class.
         is_example = torch.zeros_like(after.of_nodes, dtype=torch.bool)
-        kept = pick(is_example.index_fill_(0, after.examples, True), edges[2]).nonzero()[:, 0]
-        edges = tuple(pick(part, kept) for part in edges)
-    links, heard, receivers = edges
-    sources = distinct(heard)
-    ends = pick(after.of_nodes, receivers).add_(links, alpha=outputs)
-    merged = distinct(sources.places.add(ends, alpha=len(sources.values)))
-    ends, receivers = torch.unique_consecutive(pick(ends, merged.examples), return_inverse=True)
-    groups = _groups(pick(links, merged.examples), count, merged.counts)
-    totals = groups.weights.new_zeros(len(ends)).scatter_add_(0, receivers, groups.weights)
-    sending, receiving = (
-        pick(links, sources.examples),
-        ends.new_empty(len(ends)).scatter_(0, receivers, groups.keys),
+        kept = pick(is_example.index_fill_(0, after.examples, True), receivers).nonzero()[:, 0]
+        heard, receivers = pick(heard, kept), pick(receivers, kept)
+    ends = (heard >> _BITS << _BITS).add_(pick(after.of_nodes, receivers))
+    sources, targets = distinct(heard, _BITS, links), distinct(ends, _BITS, links)
+    low = (1 << _BITS) - 1
+    merged = distinct((heard & low).add_(ends, alpha=1 << _BITS), 2 * _BITS, links)
+    senders, receivers = (
+        pick(sources.places, merged.examples),
+        pick(targets.places, merged.examples),
     )
     return LayerPlan(
         after.groups,
         pick(before.of_nodes, after.examples),
-        _groups(sending, count),
-        sources.values.sub(sending, alpha=inputs),
-        _groups(receiving, count),
-        ends.sub(receiving, alpha=outputs),
-        Edges(groups, pick(sources.places, merged.examples), receivers, totals),
+        _groups(sources),
+        sources.values & low,
+        _groups(targets),
+        targets.values & low,
+        Edges(_groups(merged, is_counted=True), senders, receivers, targets.counts.float()),
     )

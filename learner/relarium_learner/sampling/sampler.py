@@ -8,8 +8,10 @@ from torch import Tensor
 
 from relarium.errors import unknown
 from relarium_learner.data.graph import Graph
+from relarium_learner.data.layout import Layout
+from relarium_learner.kernels.counting import distinct, spread
 from relarium_learner.sampling.batch import Batch
-from relarium_learner.sampling.numbering import ascending, count_up, distinct, pick, spread
+from relarium_learner.sampling.numbering import count_up, pick
 from relarium_learner.sampling.reach import Method, Reach, TooWideError
 
 SHORT_LIST = 2
@@ -17,6 +19,16 @@ SHORT_LIST = 2
 BUDGET_LIST = 50
 """Budget sampling considers this many members of a list."""
 _ALL = 2**40
+
+
+def link_limits(layout: Layout, reach: Reach, hop: int) -> list[int]:
+    """How many neighbours a row draws through each link."""
+    general = {Method.WHOLE: _ALL, Method.HGT: BUDGET_LIST}.get(reach.method, reach.limits[hop])
+    names = [link.name for link in layout.links]
+    if stray := next((name for name in reach.by_link if name not in names), None):
+        raise unknown("link", stray, names)
+    own = {name: limits[hop] for name, limits in reach.by_link.items()}
+    return [min(own.get(link.name, max(general, link.is_single)), _ALL) for link in layout.links]
 
 
 @dataclass(frozen=True)
@@ -64,49 +76,32 @@ class Sampler:
         reached, drawn, edges = [len(seeds)], [0], [seeds.new_zeros(3, 0)]
         first = 0
         for hop in range(reach.depth):
-            limits = self._limits(reach, hop)
+            limits = self._tensor(link_limits(self.layout, reach, hop))
             found = self._draw(keys, first, ranks, limits, reach, random, share)
             if reach.method is Method.HGT:
                 allowed = reach.limits[hop] * (len(seeds) if ranks is None else 1)
                 found = self._afford(keys, found, allowed, random)
             first = len(keys)
-            keys, senders = _number(keys, found.senders)
+            both = distinct(torch.cat([keys, found.senders]))
+            keys, senders = both.values, both.places[first:]
             edges.append(torch.stack([found.links, senders, found.receivers]))
             reached.append(len(keys))
             drawn.append(drawn[-1] + len(senders))
 
         tables, rows, moments = self._unpack(keys, ranks)
-        order = ascending(tables * len(keys) + count_up(len(keys), keys))
-        sizes = torch.bincount(tables, minlength=len(self.graph.tables))
-        places = torch.empty_like(order).scatter_(0, order, spread(sizes)[1])
+        nodes = distinct(count_up(len(keys), keys) | tables << 40, 40, len(self.graph.tables))
+        firsts = torch.from_numpy(nodes.sizes.cumsum() - nodes.sizes).to(self.device)
+        places = nodes.places - pick(firsts, tables)
         cells = {
             table: self.graph.cells(
                 table, pick(rows, own), None if moments is None else pick(moments, own)
             )
-            for table, own in enumerate(order.split(sizes.tolist()))  # type: ignore[no-untyped-call]
-            if len(own)
+            for table, own in enumerate(nodes.examples.split_with_sizes(nodes.sizes.tolist()))
+            if nodes.sizes[table]
         }
         links, senders, receivers = torch.cat(edges, dim=1)
         return Batch(
             tables, rows, places, cells, links, senders, receivers, tuple(reached), tuple(drawn)
-        )
-
-    def _limits(self, reach: Reach, hop: int) -> Tensor:
-        """[links]"""
-        names = [link.name for link in self.layout.links]
-        if stray := next((name for name in reach.by_link if name not in names), None):
-            raise unknown("link", stray, names)
-        general = {Method.WHOLE: _ALL, Method.HGT: BUDGET_LIST}.get(reach.method, reach.limits[hop])
-        return self._tensor(
-            [
-                min(
-                    reach.by_link[link.name][hop]
-                    if link.name in reach.by_link
-                    else max(general, link.is_single),
-                    _ALL,
-                )
-                for link in self.layout.links
-            ]
         )
 
     def _draw(
@@ -163,8 +158,8 @@ class Sampler:
         is_known = torch.isin(rows.values, keys)
         order = waits.masked_fill(is_known, torch.inf).argsort()
         groups = pick(rows.values, order) >> self._row_bits
-        order = pick(order, groups.argsort(stable=True))
-        _, places = spread(distinct(groups).counts)
+        groups, by_group = groups.sort(stable=True)
+        order, (_, places) = pick(order, by_group), spread(distinct(groups).counts)
         is_chosen = torch.empty_like(is_known).scatter_(0, order, places < allowed)
         return found.where(pick(is_chosen | is_known, rows.places))
 
@@ -176,13 +171,3 @@ class Sampler:
 
     def _tensor(self, numbers: list[int]) -> Tensor:
         return torch.tensor(numbers, dtype=torch.long, device=self.device)
-
-
-def _number(known: Tensor, keys: Tensor) -> tuple[Tensor, Tensor]:
-    """The known keys followed by the new ones, and the position of each of `keys` among those."""
-    both = distinct(torch.cat([known, keys]))
-    positions = torch.full_like(both.values, -1)
-    positions.scatter_(0, both.places[: len(known)], count_up(len(known), known))
-    fresh = (positions < 0).nonzero()[:, 0]
-    positions.scatter_(0, fresh, len(known) + count_up(len(fresh), known))
-    return torch.cat([known, pick(both.values, fresh)]), pick(positions, both.places[len(known) :])
