@@ -19,19 +19,9 @@ def collated(values: pl.Series, column: Column) -> pl.Series:
         values = values.str.to_lowercase()
     is_unicode = traits[0].startswith("utf")
     ignores_accents = "ai" in traits or ("ci" in traits and "as" not in traits and is_unicode)
-    if ignores_accents and values.str.contains(r"[^\x00-\x7F]").any():
+    if ignores_accents and values.str.len_bytes().sum() > values.str.len_chars().sum():
         values = values.str.normalize("NFD").str.replace_all(r"\p{Mn}", "")
     return values
-
-
-def factorised(texts: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
-    """The distinct texts, and each one's place among them: one past the end for NULL.
-
-    Collating is slow, so it is worth doing once for each distinct text.
-    """
-    distinct = (texts.drop_nulls() if texts.has_nulls() else texts).unique()
-    places = texts.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
-    return distinct, (places.fill_null(len(distinct)) if texts.has_nulls() else places).to_numpy()
 
 
 def value_ranks(values: pl.Series) -> NDArray[np.int64]:

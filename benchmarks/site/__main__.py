@@ -93,7 +93,7 @@ def main(
     """`ratios` says how many times Datasette's requests a second the site serves."""
     install_program("wrk")
     names = [f"crowd_{number}" for number in range(datasets - 1)]
-    figures, ratios = {}, {}
+    figures, ratios = dict[str, float](), dict[str, float]()
     with TemporaryDirectory() as folder, (site := Site(Path(folder))).up():
         dump = Bench(site.settings).make_dump(SCALE)
         site.run("add", str(dump), f"--name={TPCH}", "--target=customer.c_acctbal")

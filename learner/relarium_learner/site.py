@@ -2,6 +2,9 @@
 
 from functools import partial
 
+from sqlalchemy import URL
+
+from relarium.api import Api
 from relarium.client import Client
 from relarium.settings import load_settings
 from relarium.sql.connect import connect, parse_url, sql_url
@@ -10,13 +13,15 @@ from relarium.task import Task
 from relarium_learner.source import Source
 
 
-def fetch_source(client: Client, task: Task) -> Source:
+def guest_url(api: Api) -> URL:
     if address := load_settings().sql_url:
-        server = parse_url(address.get_secret_value())
-    else:
-        guest = client.connection()
-        server = sql_url(guest.host, guest.port, guest.user, guest.password)
-    url = server.set(database=task.dataset)
+        return parse_url(address.get_secret_value())
+    guest = api.connection()
+    return sql_url(guest.host, guest.port, guest.user, guest.password)
+
+
+def fetch_source(client: Client, task: Task) -> Source:
+    url = guest_url(client).set(database=task.dataset)
     connect(url).close()  # The bulk reader retries for half a minute before it reports an outage.
     return Source(
         task, client.schema(task.dataset), client.folds(task), url, partial(read_table, url)

@@ -13,11 +13,12 @@ from relarium.client import UnreachableError
 from relarium.errors import RelariumError, first_few
 from relarium.records import Entry, Job, JobState
 from relarium.settings import load_settings
-from relarium.sql.connect import DatabaseError, connect, parse_url, sql_url
+from relarium.sql.connect import DatabaseError, connect
 from relarium_learner.jobs.cause import public_cause
 from relarium_learner.jobs.lease import renewing
 from relarium_learner.jobs.memory import spell
 from relarium_learner.jobs.process import Budget, JobError, run_job
+from relarium_learner.site import guest_url
 
 NICENESS = 10
 IDLE_SECONDS = 5
@@ -137,9 +138,7 @@ def _end(api: Api, job: Job, state: JobState, cause: str = "") -> str | None:
 
 def _check_guest_sql(api: Api) -> None:
     """Or a learner that cannot reach the rows would record every job as failed."""
-    guest, address = api.connection(), load_settings().sql_url
-    public = sql_url(guest.host, guest.port, guest.user, guest.password)
-    connect(parse_url(address.get_secret_value()) if address else public).close()
+    connect(guest_url(api)).close()
 
 
 def _scores(entry: Entry) -> str:

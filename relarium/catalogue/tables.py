@@ -31,7 +31,10 @@ metadata = MetaData()
 
 def _table(name: str, *parts: Any) -> Table:
     """Names compare byte by byte, as the names of databases do."""
-    return Table(name, metadata, *parts, mysql_collate="utf8mb4_nopad_bin")
+    # The server keeps no statistics by itself, and would take a grown table for an empty one.
+    return Table(
+        name, metadata, *parts, mysql_collate="utf8mb4_nopad_bin", mysql_stats_auto_recalc="1"
+    )
 
 
 datasets = _table(

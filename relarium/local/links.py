@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from relarium.collation import collated, factorised, stacked, value_ranks
-from relarium.schema import Column, ForeignKey, Schema
+from relarium.collation import collated, stacked, value_ranks
+from relarium.schema import ForeignKey, Schema
 
 
 @dataclass(frozen=True)
@@ -25,35 +25,54 @@ class Link:
 
 
 def link(schema: Schema, frames: Mapping[str, pl.DataFrame], child: str, key: ForeignKey) -> Link:
-    children, parents = frames[child], frames[key.parent]
-    parts = (
-        _match(
-            children[own].alias("key"),
-            parents[theirs].alias("key"),
-            schema.table(key.parent).column(theirs),
-        )
+    children, parents, parent = frames[child], frames[key.parent], schema.table(key.parent)
+    pairs = [
+        (children[own].alias("key"), parents[theirs].alias("key"), parent.column(theirs))
         for own, theirs in zip(key.columns, key.parent_columns, strict=True)
-    )
-    groups = next(parts)
-    for part in parts:
-        combined = pl.Series(groups * (part.max(initial=0) + 1) + part)
-        groups = _numbers(combined) * ((groups > 0) & (part > 0))
-    return Link(groups[: len(children)], groups[len(children) :])
+    ]
+    is_text = any(own.dtype == theirs.dtype == pl.String for own, theirs, _ in pairs)
+    if (
+        is_text
+        and set(key.parent_columns) == set(parent.primary_key)
+        and not parent.primary_key_inferred
+    ):
+        # Collating is slow. It changes nothing if each child spells its one parent exactly.
+        exact = _link([stacked(own, theirs) for own, theirs, _ in pairs], len(children))
+        counts = np.bincount(exact.parents, minlength=exact.size)
+        if counts.take(exact.children[exact.children > 0]).all():
+            return exact
+    columns = [
+        collated(stacked(own, theirs), column)
+        if own.dtype == theirs.dtype
+        else stacked(own, collated(theirs, column))
+        for own, theirs, column in pairs
+    ]
+    return _link(columns, len(children))
 
 
-def _match(own: pl.Series, theirs: pl.Series, column: Column) -> NDArray[np.int64]:
-    if own.dtype == theirs.dtype == pl.String:
-        distinct, places = factorised(pl.concat([own, theirs]))
-        return np.append(value_ranks(collated(distinct, column)), 0).take(places)
-    return _numbers(stacked(own, collated(theirs, column)))
+def _link(columns: list[pl.Series], children: int) -> Link:
+    """Each column holds the children's values, and then the parents'."""
+    groups = _numbers(columns[0])
+    for part in map(_numbers, columns[1:]):
+        combined = groups * (part.max(initial=0) + 1) + part
+        groups = (np.unique(combined, return_inverse=True)[1] + 1) * ((groups > 0) & (part > 0))
+    return Link(groups[:children], groups[children:])
 
 
 def _numbers(values: pl.Series) -> NDArray[np.int64]:
-    """Integers that lie close together, as most keys do, number themselves."""
-    if values.dtype == pl.Int64:
+    """Equal for equal values, 0 for NULL, and at most twice the length."""
+    if values.dtype == pl.Int64:  # Most such keys lie close together, and number themselves.
         least, most = values.min(), values.max()
         if isinstance(least, int) and isinstance(most, int) and most - least < 2 * len(values):
             if not values.has_nulls():
                 return values.to_numpy() - least + 1
             return (values - least + 1).fill_null(0).to_numpy()
+    if values.dtype == pl.String:
+        places: NDArray[np.int64]
+        hashes, places = np.unique(values.hash().to_numpy(), return_inverse=True)
+        if len(hashes) == values.n_unique():
+            places += 1
+            if values.has_nulls():
+                places[values.is_null().to_numpy()] = 0
+            return places
     return value_ranks(values)

@@ -130,7 +130,7 @@ class Categories(Terms):
             return [*_after(shape, 1, len(shape.categories)), *bags]
 
         super().__init__(shapes, columns)
-        codes, offsets, is_item = 0, [], []
+        codes, offsets, is_item = 0, list[int](), list[bool]()
         for shape in filter(None, shapes):
             for place, size in enumerate([*shape.categories, *shape.bags]):
                 terms = MOST_ITEMS if place >= len(shape.categories) else 1

@@ -55,7 +55,7 @@ class IntersampleAttention(Weighted):
         width, channels = form.columns * form.channels, form.channels
         self.summary, self.output = nn.Linear(width, channels), silent_linear(channels, width)
         self.query, self.key = nn.Linear(channels, channels), nn.Linear(channels, channels)
-        self.sample = nn.Buffer(torch.zeros(SAMPLE_ROWS, channels))
+        self.sample: Tensor = nn.Buffer(torch.zeros(SAMPLE_ROWS, channels))
 
     def forward(self, rows: Tensor, counts: Tensor) -> Tensor:
         own, others = self.summary(rows.flatten(1)), self.sample  # [rows, channels]

@@ -144,7 +144,7 @@ def train(
             with Client() as client:
                 entry = submit_run(client, run)
     finally:  # The score took long to earn, so it is shown even if it could not be stored.
-        (_print_json if as_json else _print_table)(run, entry)
+        (print_json if as_json else print_table)(run, entry)
     return None
 
 
@@ -169,7 +169,7 @@ def _limits(option: str, text: str) -> tuple[int, ...]:
     return tuple(map(int, parts))
 
 
-def _print_json(run: "Run", entry: Entry | None) -> None:
+def print_json(run: "Run", entry: Entry | None) -> None:
     verdict = run.evaluation.verdict
     result = {
         "dataset": run.task.dataset,
@@ -186,7 +186,7 @@ def _print_json(run: "Run", entry: Entry | None) -> None:
     print(json.dumps(result | ({"entry": entry.model_dump(mode="json")} if entry else {})))
 
 
-def _print_table(run: "Run", entry: Entry | None) -> None:
+def print_table(run: "Run", entry: Entry | None) -> None:
     verdict, baseline = run.evaluation.verdict, run.task.baseline
     print(f"{run.model} on {run.task.board}, {verdict.scored_rows:,} rows scored")
     table = Table("Metric", "Score", "95% interval", box=box.SIMPLE_HEAD, show_edge=False)

@@ -14,7 +14,7 @@ from relarium.client import Client
 from relarium.errors import RelariumError
 from relarium.settings import load_settings
 from relarium_learner.commands import shared
-from relarium_learner.commands.train import _print_json, _print_table
+from relarium_learner.commands.train import print_json, print_table
 from relarium_learner.tuning.cluster import TRIALS_PER_GPU, Cluster
 from relarium_learner.tuning.request import TRIALS, Search
 
@@ -129,7 +129,7 @@ def tune(
     finally:  # The score took long to earn, so it is shown even if it could not be stored.
         if not as_json:
             Console().print(_best_settings(run))
-        (_print_json if as_json else _print_table)(run, entry)
+        (print_json if as_json else print_table)(run, entry)
 
 
 def _best_settings(run: "Run") -> Table:

@@ -92,8 +92,8 @@ def _texts(columns: Sequence[pl.Series], codebook: Codebook) -> tuple[list[Rows]
 
 def _adjacency(joins: Joins, codebook: Codebook, moments: NDArray[np.float64] | None) -> Adjacency:
     timeline = joins.database.timeline
-    stamps: list[NDArray[Any]]
-    slots, lengths, members, stamps = ([np.zeros(0, np.int32)] for _ in range(4))
+    nothing: NDArray[Any] = np.zeros(0, np.int32)
+    slots, lengths, members, stamps = [nothing], [nothing], [nothing], [nothing]
     lists_before = 0
     for code in codebook.links:
         lists = joins.lists(code.child, code.key, code.to_child)

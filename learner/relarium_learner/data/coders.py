@@ -6,13 +6,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from relarium.collation import factorised
 from relarium.frozen import Frozen
 from relarium.schema import Column
 from relarium_learner.data.layout import MISSING, MOST_ITEMS, RARE
 from relarium_learner.data.values import as_lists, as_names, present
 
 MOST_CATEGORIES = 10_000
+MANY_ROWS = 10_000
 LINEAR_RANGE = 3.0
 """Standard deviations. Beyond them a value is compressed, so that an outlier cannot dominate."""
 
@@ -75,10 +75,12 @@ class Vocabulary(Frozen):
 
     def codes(self, values: pl.Series, column: Column) -> NDArray[np.int32]:
         values = values.alias("value")
-        if values.dtype != pl.String:
+        if values.dtype != pl.String or len(values) < MANY_ROWS:
             return self._look_up(as_names(values, column))
-        distinct, places = factorised(values)
-        return np.append(self._look_up(as_names(distinct, column)), np.int32(MISSING)).take(places)
+        distinct = present(values).unique()  # Collating is slow, so each is collated once.
+        places = values.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
+        codes = np.append(self._look_up(as_names(distinct, column)), np.int32(MISSING))
+        return codes.take(places.fill_null(len(distinct)).to_numpy())
 
     def item_codes(self, values: pl.Series, column: Column) -> NDArray[np.int32]:
         """[rows, MOST_ITEMS], filled up with `MISSING`."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-import psutil  # type: ignore[import-untyped]
+import psutil
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
 from relarium.errors import RelariumError

@@ -18,8 +18,8 @@ from relarium_learner.kernels.lanes import WIDTH
 from relarium_learner.kernels.native import (
     Places,
     array,
-    differentiable,
     is_native,
+    run,
 )
 from relarium_learner.kernels.rows import pool, take_each
 
@@ -46,10 +46,9 @@ def attend(queries: Tensor, contents: Tensor, channels: int, heads: int, pairs: 
     """[cells, channels]. A cell of `queries` starts with its query, and one of `contents` ends with
     its key and its value. Attention over one key is its value, so there nothing else is read."""
     if is_native(contents) and channels % WIDTH == WIDTH % heads == 0 and channels <= MOST_CHANNELS:
-        attended: Tensor = _attend(
-            None if queries is contents else queries, contents, channels, heads, pairs
+        return run(
+            _Attend, None if queries is contents else queries, contents, channels, heads, pairs
         )
-        return attended
     groups, sizes = np.flatnonzero(pairs.sizes), pairs.sizes.tolist()
     total = contents.new_zeros(
         pairs.cells, channels, dtype=torch.promote_types(contents.dtype, torch.float32)
@@ -95,8 +94,7 @@ def _attend_densely(queries: Tensor, contents: Tensor, heads: int) -> Tensor:
     return (shares @ values).permute(0, 2, 3, 1).reshape(-1, channels)
 
 
-@differentiable
-class _attend(torch.autograd.Function):
+class _Attend(torch.autograd.Function):
     @staticmethod
     def forward(
         context: Any,

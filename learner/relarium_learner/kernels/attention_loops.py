@@ -97,8 +97,8 @@ def forward(
 ) -> None:
     (sizes, widths, lengths), (askers, senders, places) = groups, ends
     channels, heads, stride, done = (
-        np.int64(len(size[0])),
-        np.int64(len(size[1])),
+        len(size[0]),
+        len(size[1]),
         contents.shape[1],
         0,
     )
@@ -146,8 +146,8 @@ def backward(
 ) -> None:
     (sizes, widths, lengths), (askers, senders, places) = groups, ends
     channels, heads, stride, done = (
-        np.int64(len(size[0])),
-        np.int64(len(size[1])),
+        len(size[0]),
+        len(size[1]),
         contents.shape[1],
         0,
     )

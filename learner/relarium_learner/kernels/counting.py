@@ -23,8 +23,8 @@ def distinct(keys: Tensor, shift: int = 63, groups: int = 1) -> Distinct:
     """Keys are not negative. The values come by group, `key >> shift`, and then as they appear."""
     if keys.is_cpu:
         values, places, counts, examples, sizes = _distinct(array(keys), shift, groups)
-        parts = map(torch.from_numpy, (values, values >> shift, places, counts, examples))
-        return Distinct(*parts, sizes=sizes)  # type: ignore[misc]
+        own, wrap = values >> shift, torch.from_numpy
+        return Distinct(wrap(values), wrap(own), wrap(places), wrap(counts), wrap(examples), sizes)
     return _by_sorting(keys, shift, groups)
 
 

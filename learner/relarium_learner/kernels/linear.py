@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from relarium_learner.kernels.lanes import WIDE, load_wide, repeat_wide, store
-from relarium_learner.kernels.native import Floats, Places, array, differentiable, is_native, kernel
+from relarium_learner.kernels.native import Floats, Places, array, is_native, kernel, run
 
 TILE = 8
 """Rows of the product that are summed at once, in sixteen of AVX-512's registers."""
@@ -42,8 +42,7 @@ class Maps:
 def linear(values: Tensor, heights: Places, maps: Maps, weights: Tensor) -> Tensor:
     """[sum of the heights, width]. Each group reads its `height * inputs` numbers in turn."""
     if maps.is_tiled and is_native(values):
-        mapped: Tensor = _linear(values, weights, heights, maps)
-        return mapped
+        return run(_Linear, values, weights, heights, maps)
     blocks = values.flatten().split_with_sizes((heights * maps.inputs).tolist())
     if torch.is_autocast_enabled(values.device.type):
         weights = weights.to(torch.get_autocast_dtype(values.device.type))
@@ -61,8 +60,7 @@ def linear(values: Tensor, heights: Places, maps: Maps, weights: Tensor) -> Tens
     return torch.cat(parts[1:] or parts)
 
 
-@differentiable
-class _linear(torch.autograd.Function):
+class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(
         context: Any, values: Tensor, weights: Tensor, heights: Places, maps: Maps

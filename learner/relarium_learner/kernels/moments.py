@@ -6,14 +6,13 @@ import torch
 from torch import Tensor
 
 from relarium_learner.kernels.lanes import WIDTH, if_positive, load, splat, store
-from relarium_learner.kernels.native import Floats, Places, array, differentiable, is_native, kernel
+from relarium_learner.kernels.native import Floats, Places, array, is_native, kernel, run
 
 
 def moments(values: Tensor, shares: Tensor, slots: Tensor, count: int) -> Tensor:
     """[count, 2, channels]: each slot's weighted sums of its values and of their squares."""
     if is_native(values):
-        sums: Tensor = _moments(values, shares, slots, count)
-        return sums
+        return run(_Moments, values, shares, slots, count)
     terms = torch.stack([values, values.square()], dim=1) * shares[:, None, None]
     return terms.new_zeros(count, *terms.shape[1:]).index_add_(0, slots, terms)
 
@@ -21,15 +20,13 @@ def moments(values: Tensor, shares: Tensor, slots: Tensor, count: int) -> Tensor
 def rescale(values: Tensor, weights: Tensor, slots: Tensor, has_relu: bool) -> Tensor:
     """`weights` is [slots, 2, channels], the scales and the shifts."""
     if is_native(values):
-        scaled: Tensor = _rescale(values, weights, slots, has_relu)
-        return scaled
+        return run(_Rescale, values, weights, slots, has_relu)
     scale, shift = weights.index_select(0, slots).unbind(1)
     scaled = shift.addcmul(values, scale)
     return scaled.relu() if has_relu else scaled
 
 
-@differentiable
-class _moments(torch.autograd.Function):
+class _Moments(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, values: Tensor, shares: Tensor, slots: Tensor, count: int) -> Tensor:
         context.save_for_backward(values, shares, slots)
@@ -44,8 +41,7 @@ class _moments(torch.autograd.Function):
         return by_value, None, None, None
 
 
-@differentiable
-class _rescale(torch.autograd.Function):
+class _Rescale(torch.autograd.Function):
     @staticmethod
     def forward(
         context: Any, values: Tensor, weights: Tensor, slots: Tensor, has_relu: bool

@@ -43,5 +43,6 @@ def array(values: Tensor) -> Any:
     return values.contiguous().numpy(force=True)
 
 
-def differentiable(function: type[torch.autograd.Function]) -> Callable[..., Any]:
-    return function.apply
+def run(function: Any, *arguments: object) -> Tensor:
+    """Applies a `torch.autograd.Function`, which has no types."""
+    return cast(Tensor, function.apply(*arguments))

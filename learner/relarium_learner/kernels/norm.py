@@ -11,10 +11,10 @@ from relarium_learner.kernels.native import (
     Floats,
     Places,
     array,
-    differentiable,
     inlined,
     is_native,
     kernel,
+    run,
 )
 
 LEAST_VARIANCE = 1e-5
@@ -23,15 +23,13 @@ LEAST_VARIANCE = 1e-5
 def add_norm(values: Tensor, update: Tensor, weights: Tensor, groups: Tensor) -> Tensor:
     """`weights` is [groups, 2, channels], the scales and the shifts, and `groups` is [values]."""
     if is_native(values):
-        normed: Tensor = _add_norm(values, update, weights, groups)
-        return normed
+        return run(_AddNorm, values, update, weights, groups)
     scale, shift = weights.index_select(0, groups).unbind(1)
     scores = torch.nn.functional.layer_norm(values + update, values.shape[1:], eps=LEAST_VARIANCE)
     return shift.addcmul(scores, scale)
 
 
-@differentiable
-class _add_norm(torch.autograd.Function):
+class _AddNorm(torch.autograd.Function):
     @staticmethod
     def forward(
         context: Any, values: Tensor, update: Tensor, weights: Tensor, groups: Tensor

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from relarium_learner.kernels.lanes import ALL, WIDTH, fold, load, splat, store
-from relarium_learner.kernels.native import Floats, Places, array, differentiable, is_native, kernel
+from relarium_learner.kernels.native import Floats, Places, array, is_native, kernel, run
 
 _ONES, _IN_ORDER = np.zeros(0, np.float32), np.zeros(0, np.int64)
 
@@ -16,7 +16,7 @@ _ONES, _IN_ORDER = np.zeros(0, np.float32), np.zeros(0, np.int64)
 def take_each(values: Tensor, indexes: Sequence[Tensor]) -> Sequence[Tensor]:
     """`values[index]` for each index. Their gradients share one buffer."""
     if is_native(values):
-        taken: Sequence[Tensor] = _take(values, indexes)
+        taken: Sequence[Tensor] = _Take.apply(values, indexes)  # type: ignore[no-untyped-call]
         return taken
     return values.index_select(0, torch.cat([*indexes])).split_with_sizes([*map(len, indexes)])
 
@@ -41,8 +41,7 @@ def pool(
             total, values.size(1), dtype=torch.promote_types(values.dtype, torch.float32)
         )
     if is_native(values):
-        pooled: Tensor = _pool(total, receivers, values, senders, weights)
-        return pooled
+        return run(_Pool, total, receivers, values, senders, weights)
     values = values if senders is None else values.index_select(0, senders)
     values = values if weights is None else values * weights.unsqueeze(1)
     return total.index_add_(0, receivers, values.to(total.dtype))
@@ -51,7 +50,7 @@ def pool(
 def dots(values: Tensor, others: Tensor, index: Tensor) -> Tensor:
     """[values]: the dot product of `values[i]` and `others[index[i]]`."""
     found: Tensor = (
-        _dots(values, others, index) if is_native(values) else (values * others[index]).sum(1)
+        run(_Dots, values, others, index) if is_native(values) else (values * others[index]).sum(1)
     )
     return found
 
@@ -76,8 +75,7 @@ def _weights(weights: Tensor | None) -> Any:
     return _ONES if weights is None else array(weights)
 
 
-@differentiable
-class _take(torch.autograd.Function):
+class _Take(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, values: Tensor, indexes: Sequence[Tensor]) -> tuple[Tensor, ...]:
         context.shape, context.indexes = values.shape, indexes
@@ -91,8 +89,7 @@ class _take(torch.autograd.Function):
         return total, None
 
 
-@differentiable
-class _pool(torch.autograd.Function):
+class _Pool(torch.autograd.Function):
     @staticmethod
     def forward(
         context: Any,
@@ -124,8 +121,7 @@ class _pool(torch.autograd.Function):
         )
 
 
-@differentiable
-class _dots(torch.autograd.Function):
+class _Dots(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, values: Tensor, others: Tensor, index: Tensor) -> Tensor:
         context.save_for_backward(values, others, index)

@@ -63,7 +63,8 @@ class Trainer:
 
         checked = torch.from_numpy(held_out).to(loader.device)
         constant = torch.zeros(len(checked), self.outputs, device=loader.device)
-        best_loss, best_step, best = float(self.loss(constant, checked)), 0, None
+        constant_loss = float(self.loss(constant, checked))
+        best_loss, best_step, best = constant_loss, 0, None
         stepper, durations = Stepper(network, recipe), []
         batches = loader.epochs(examples if len(examples) else held_out)
         began = time.monotonic()
@@ -84,8 +85,10 @@ class Trainer:
                 found = float(self.loss(outputs, positions))
                 if watch is not None:
                     watch(step, found)
+                if found < best_loss - recipe.least_gain * constant_loss:
+                    best_step = step
                 if found < best_loss:
-                    best_loss, best_step, best = found, step, stepper.snapshot()
+                    best_loss, best = found, stepper.snapshot()
                 if is_last or (allowance.steps is None and step - best_step >= patience):
                     break
             began = time.monotonic()

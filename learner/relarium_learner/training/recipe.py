@@ -27,6 +27,8 @@ class Recipe:
     most_validation_rows: int = 2_000
     patience_steps: int = 100
     patience_epochs: int = 3
+    least_gain: float = 2e-4
+    """A gain renews the patience if it exceeds this share of the constant's loss."""
 
     def batch_size(self, rows: int) -> int:
         return min(max(rows // self.batches_per_epoch, self.smallest_batch), self.largest_batch)
