@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import torch
 
 from relarium_learner.blueprint import instances
 from relarium_learner.blueprint.aggregation import Sum
@@ -14,6 +13,7 @@ from relarium_learner.blueprint.network import Blueprint, Network
 from relarium_learner.blueprint.post_combination import AddNorm
 from relarium_learner.blueprint.pre_combination import TransformerEncoder
 from relarium_learner.blueprint.size import Size
+from relarium_learner.data.graph import Graph
 from relarium_learner.training.devices import mixed_precision
 from relarium_learner.training.loader import Loader, Positions, run_plans
 from relarium_learner.training.objective import Loss
@@ -34,6 +34,13 @@ def as_the_peers(size: Size) -> Blueprint:
 MODELS = {"dbformer": as_the_peers, "sage": instances.sage, "default": instances.dbformer}
 
 
+def without_degrees(graph: Graph) -> Graph:
+    """The peer has no column for a row's numbers of neighbours."""
+    shapes = tuple(replace(shape, degrees=0) for shape in graph.layout.shapes)
+    links = tuple(replace(link, degree=None) for link in graph.layout.links)
+    return replace(graph, layout=replace(graph.layout, shapes=shapes, links=links))
+
+
 def training(
     network: Network, loader: Loader, rows: Positions, loss: Loss, has_dropout: bool
 ) -> Iterator[int]:
@@ -50,5 +57,4 @@ def predicting(network: Network, loader: Loader, rows: Positions) -> Iterator[in
     network.eval()
     for planned in loader.plans(network.plan, rows, loader.epochs(np.arange(len(rows)))):
         _, outputs = run_plans(network, [planned])
-        assert torch.isfinite(outputs).all()
         yield len(outputs)

@@ -1,7 +1,6 @@
 """Our side of the comparison."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import connectorx  # noqa: F401  Neither side's imports are timed.
 import numpy as np
 
 from benchmarks.learner.contest import Contest, serve
-from benchmarks.learner.models import MODELS, predicting, training
+from benchmarks.learner.models import MODELS, predicting, training, without_degrees
 from relarium.sql.connect import parse_url
 from relarium.sql.read import read_table
 from relarium.sql.reflect import reflect
@@ -51,14 +50,11 @@ class Ours:
         return predicting(*self._prepare("dbformer"), rows)
 
     def _prepare(self, model: str) -> tuple[Network, Loader]:
-        contest, layout, device = self.contest, self.graph.layout, prepare_device()
-        if model != "default":  # The peer has no column for a row's degrees.
-            shapes = tuple(replace(shape, degrees=0) for shape in layout.shapes)
-            links = tuple(replace(link, degree=None) for link in layout.links)
-            layout = replace(layout, shapes=shapes, links=links)
+        contest, device = self.contest, prepare_device()
+        graph = self.graph if model == "default" else without_degrees(self.graph)
         blueprint = MODELS[model](Size(contest.channels, contest.heads, dropout=0))
-        network = Network(blueprint, layout, len(contest.fan_out), len(prior(self.split)))
-        feed, reach = Sampler(replace(self.graph, layout=layout)), Reach(tuple(contest.fan_out))
+        network = Network(blueprint, graph.layout, len(contest.fan_out), len(prior(self.split)))
+        feed, reach = Sampler(graph), Reach(tuple(contest.fan_out))
         return network.to(device), Loader(
             feed, reach, contest.batch, device, np.random.default_rng(0)
         )

@@ -18,6 +18,7 @@ from relarium_learner.kernels.lanes import WIDTH
 from relarium_learner.kernels.native import (
     Places,
     array,
+    has_triton,
     is_native,
     run,
 )
@@ -49,6 +50,10 @@ def attend(queries: Tensor, contents: Tensor, channels: int, heads: int, pairs: 
         return run(
             _Attend, None if queries is contents else queries, contents, channels, heads, pairs
         )
+    if has_triton(contents) and channels.bit_count() == 1:
+        from relarium_learner.kernels.cuda import Attend
+
+        return run(Attend, queries.contiguous(), contents.contiguous(), channels, heads, pairs)
     groups, sizes = np.flatnonzero(pairs.sizes), pairs.sizes.tolist()
     total = contents.new_zeros(
         pairs.cells, channels, dtype=torch.promote_types(contents.dtype, torch.float32)

@@ -198,7 +198,7 @@ def _define(symbol: Any, instruction: str) -> None:
         return left(left, left), lambda c, b, s, a: getattr(b, instruction)(*a, flags=_FLAGS)
 
     @overload(symbol)
-    def choose(left, right):  # type: ignore[no-untyped-def]
+    def choose(left, right):
         is_lanes = isinstance(left, _Lanes) and left == right
         return (lambda left, right: apply(left, right)) if is_lanes else None
 

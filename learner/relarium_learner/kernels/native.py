@@ -1,6 +1,7 @@
-"""The way between torch and Numba."""
+"""Which kernels a tensor can have, and the way between torch and Numba."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from relarium_learner.kernels.lanes import WIDTH
+
+_HAS_TRITON = find_spec("triton") is not None
 
 Floats = NDArray[np.float32]
 Places = NDArray[np.int64]
@@ -36,6 +39,10 @@ def inlined(function: _Function) -> _Function:
 
 def is_native(rows: Tensor) -> bool:
     return rows.is_cpu and rows.dtype is torch.float32 and rows.size(-1) % WIDTH == 0
+
+
+def has_triton(rows: Tensor) -> bool:
+    return rows.is_cuda and rows.dtype is not torch.float64 and _HAS_TRITON
 
 
 def array(values: Tensor) -> Any:
