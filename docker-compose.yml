@@ -118,11 +118,13 @@ services:
       RELARIUM_SQL_URL: mysql://guest:${RELARIUM_GUEST_PASSWORD:-ctu-relational}@db:3306
     volumes:
       - learner-secret:/var/lib/relarium/secrets/learner:ro
+      - learner-cache:/var/lib/relarium/cache
 
 volumes:
   admin-secret:
   site-secret:
   learner-secret:
+  learner-cache:
   mariadb:
   files:
   run:
