@@ -19,6 +19,7 @@ from relarium_learner.options import Options
 from relarium_learner.sampling.reach import Reach
 from relarium_learner.site import fetch_source
 from relarium_webapp.published.selection import published_for
+from relarium_webapp.published.shipped import studies
 
 BASELINE, MORE = "dbformer", "more neighbours"
 THESIS_NAMES = {
@@ -50,20 +51,23 @@ class Cell:
 
 
 def find_cells(client: Client, names: list[str]) -> list[Cell]:
-    """Those that the thesis has, on copies that are whole."""
+    """Those that the thesis has. Its figure is left out where the site withholds it."""
     cells = []
+    theses = {s.database.casefold(): s for s in studies() if s.source.name == "thesis"}
     for dataset in client.datasets():
-        if "main" not in dataset.tasks or (names and dataset.name not in names):
+        study = theses.get(dataset.name.casefold())
+        if study is None or "main" not in dataset.tasks or (names and dataset.name not in names):
             continue
         task = client.task(dataset.name, "main")
-        publications = published_for(dataset, task).publications
-        theirs = {
-            s.model: s.value for p in publications if p.source.name == "thesis" for s in p.scores
+        is_shown = any(p.source == study.source for p in published_for(dataset, task).publications)
+        theirs = {score.model: score.value for score in study.scores["random"]}
+        own = {
+            m: theirs[name] if is_shown else None
+            for m, name in THESIS_NAMES.items()
+            if name in theirs
         }
-        own = {model: theirs[name] for model, name in THESIS_NAMES.items() if name in theirs}
-        if BASELINE in own:
-            metric = "accuracy" if task.classes else "nrmse"
-            cells += [Cell(dataset.name, m, metric, own.get(m)) for m in (CONSTANT, *own)]
+        metric = "accuracy" if task.classes else "nrmse"
+        cells += [Cell(dataset.name, model, metric, own.get(model)) for model in (CONSTANT, *own)]
     return cells
 
 
