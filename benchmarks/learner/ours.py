@@ -21,6 +21,7 @@ from relarium_learner.data.meaning import PLAIN, Meaning
 from relarium_learner.data.needs import lean
 from relarium_learner.sampling.reach import Reach
 from relarium_learner.sampling.sampler import Sampler
+from relarium_learner.site import CONNECTIONS
 from relarium_learner.source import Source
 from relarium_learner.training.devices import place, prepare_device
 from relarium_learner.training.loader import Loader
@@ -34,7 +35,9 @@ class Ours:
             t: {c: Meaning(m) for c, m in one.items()} for t, one in contest.columns.items()
         }
         folds = Path(contest.folds).read_bytes()
-        source = Source(task, reflect(url), folds, url, partial(read_table, url), meanings)
+        source = Source(
+            task, reflect(url), folds, url, partial(read_table, url), meanings, CONNECTIONS
+        )
         problem = lean(source, PLAIN, len(contest.fan_out)).problem()
         _, graph = fit_graph(problem.read_database(), PLAIN, len(contest.fan_out))
         self.contest, self.graph = contest, place(graph, prepare_device())

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -97,7 +98,12 @@ class Problem:
 
 
 def read_problem(
-    task: Task, schema: Schema, folds: bytes, read: Reader, meanings: Meanings | None = None
+    task: Task,
+    schema: Schema,
+    folds: bytes,
+    read: Reader,
+    meanings: Meanings | None = None,
+    connections: int = 1,
 ) -> Problem:
     target = task.target
     inputs = input_columns(task, visible_schema(schema, task).table(target.table))
@@ -108,7 +114,7 @@ def read_problem(
     targets = target_rows.label_rows(task, rows, folds)
 
     def read_database() -> Database:
-        database = read_inputs(task, schema, rows, read)
+        database = read_inputs(task, schema, rows, read, connections)
         if database.timeline is not None:
             known = targets[FOLD].is_between(0, min(task.tested_folds) - 1).to_numpy()
             present = database.timeline.rows[target.table][known].max(initial=-math.inf)
@@ -118,7 +124,9 @@ def read_problem(
     return Problem(task, targets, read_database)
 
 
-def read_inputs(task: Task, schema: Schema, targets: pl.DataFrame, read: Reader) -> Database:
+def read_inputs(
+    task: Task, schema: Schema, targets: pl.DataFrame, read: Reader, connections: int = 1
+) -> Database:
     """The rows of the target's table are given, and keep their order."""
     visible = visible_schema(schema, task)
 
@@ -131,7 +139,9 @@ def read_inputs(task: Task, schema: Schema, targets: pl.DataFrame, read: Reader)
         rows = read(schema.table(table.name), names)
         return take(rows, row_hashes(rows, table.primary_key or names).arg_sort())
 
-    whole = {table.name: frame(table) for table in visible.tables}
+    with ThreadPoolExecutor(connections) as pool:
+        each = pool.map if connections > 1 else map
+        whole = dict(zip(visible.table_names, each(frame, visible.tables), strict=True))
     frames = {table.name: pick(whole[table.name], table.column_names) for table in visible.tables}
     timeline = Timeline.of(task, visible, whole) if task.times else None
     return Database(visible, schema, frames, task.target.table, timeline)

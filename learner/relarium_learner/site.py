@@ -12,6 +12,9 @@ from relarium.sql.read import read_table
 from relarium.task import Task
 from relarium_learner.source import Source
 
+CONNECTIONS = 4
+"""Most of a small table's time is spent waiting for the server."""
+
 
 def guest_url(api: Api) -> URL:
     if address := load_settings().sql_url:
@@ -23,6 +26,5 @@ def guest_url(api: Api) -> URL:
 def fetch_source(client: Client, task: Task) -> Source:
     url = guest_url(client).set(database=task.dataset)
     connect(url).close()  # The bulk reader retries for half a minute before it reports an outage.
-    return Source(
-        task, client.schema(task.dataset), client.folds(task), url, partial(read_table, url)
-    )
+    schema, folds = client.schema(task.dataset), client.folds(task)
+    return Source(task, schema, folds, url, partial(read_table, url), connections=CONNECTIONS)

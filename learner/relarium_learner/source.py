@@ -20,6 +20,10 @@ class Source:
     read: Reader
     meanings: Meanings = field(default_factory=dict)
     """Those that the user chose."""
+    connections: int = 1
+    """How many tables `read` may be asked for at once."""
 
     def problem(self) -> Problem:
-        return read_problem(self.task, self.schema, self.folds, self.read, self.meanings)
+        return read_problem(
+            self.task, self.schema, self.folds, self.read, self.meanings, self.connections
+        )

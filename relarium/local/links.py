@@ -68,11 +68,19 @@ def _numbers(values: pl.Series) -> NDArray[np.int64]:
                 return values.to_numpy() - least + 1
             return (values - least + 1).fill_null(0).to_numpy()
     if values.dtype == pl.String:
-        places: NDArray[np.int64]
-        hashes, places = np.unique(values.hash().to_numpy(), return_inverse=True)
-        if len(hashes) == values.n_unique():
-            places += 1
+        places = _number_hashes(values.hash().to_numpy())
+        if places.max(initial=0) == values.n_unique():  # No two texts share a number.
             if values.has_nulls():
                 places[values.is_null().to_numpy()] = 0
             return places
     return value_ranks(values)
+
+
+def _number_hashes(hashes: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """From 1. Some bits give way to the position, since plain words sort the fastest."""
+    count, bits = len(hashes), len(hashes).bit_length()
+    words = np.sort(hashes.view(np.int64) << bits | np.arange(count))
+    is_new, numbers = np.ones(count, bool), np.empty(count, np.int64)
+    is_new[1:] = (words[1:] ^ words[:-1]) >> bits
+    numbers[words & (1 << bits) - 1] = is_new.cumsum()
+    return numbers

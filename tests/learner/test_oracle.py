@@ -98,8 +98,9 @@ def test_a_part_that_makes_no_promise_gets_every_row():
     assert sum(map(len, plan.cells.values())) == len(batch.tables)
 
 
-def test_sage_equals_the_oracle_in_evaluation_mode():
-    layout, batch = sampled(tangled, (4, 2, 2))
+@pytest.mark.parametrize("database", [tangled, alike])
+def test_sage_equals_the_oracle_in_evaluation_mode(database):
+    layout, batch = sampled(database, (8, 2, 2))
     network = random_network(sage(SIZE), layout, 3)
     network(network.plan(batch))
     assert_same_function(network.eval(), network(network.plan(batch)), oracle(network, batch), 2e-3)

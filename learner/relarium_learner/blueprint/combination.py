@@ -11,6 +11,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from relarium_learner.blueprint.aggregation import Mean, Sum
 from relarium_learner.blueprint.linear import Linear, Start
 from relarium_learner.blueprint.messages import AttendedMessages, Messages
 from relarium_learner.blueprint.part import Part
@@ -79,8 +80,15 @@ class SageConv(Combination):
     def __init__(self, receivers: Forms, senders: Forms, aggregation: Aggregation) -> None:
         super().__init__(receivers.reduced(), (0,) * len(receivers.columns), aggregation)
         self.linear = Linear(senders, senders.channels, bias=False, is_flat=True)
+        self.is_linear = isinstance(self.aggregation, Sum | Mean)
 
     def forward(self, receivers: Rows, senders: Rows, edges: Edges) -> Rows:
+        sums = receivers.groups.grid(senders.columns)
+        if self.is_linear and 1.5 * sums.size < senders.grid.size:  # Fewer rows to project.
+            assert self.aggregation is not None
+            total = self.aggregation(Messages(edges, senders, sums))
+            update: Rows = self.linear(Rows(total, receivers.groups, senders.columns))
+            return update
         results = receivers.groups.grid(self.forms.columns)
         return self.aggregate(Messages(edges, self.linear(senders), results), receivers)
 

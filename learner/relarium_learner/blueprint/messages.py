@@ -15,7 +15,7 @@ from relarium_learner.sampling.plan import Edges
 
 @dataclass(frozen=True)
 class Messages:
-    """Each edge carries its sender's one column."""
+    """Each edge carries its sender's cells."""
 
     edges: Edges
     senders: Rows
@@ -34,12 +34,15 @@ class Messages:
 
     def each(self) -> Tensor:
         """[message cells, channels]"""
-        return take(self.senders.values, self.edges.senders)
+        return take(self.senders.values, self.grid.cells_in(self.senders.grid, self.edges.senders))
 
     def total(self, weights: Tensor) -> Tensor:
         """[result cells, channels]: the sum by `weights`, of [edges], which get no gradient."""
-        edges = self.edges
-        return pool(self.results.size, edges.receivers, self.senders.values, edges.senders, weights)
+        places, senders = self.edges.receivers, self.edges.senders
+        if max(self.results.columns, default=1) > 1:
+            places, weights = self.places, pick(weights, self.grid.rows)
+            senders = self.grid.cells_in(self.senders.grid, senders)
+        return pool(self.results.size, places, self.senders.values, senders, weights)
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,10 @@ class Rows:
     columns: tuple[int, ...]
     """By key."""
 
+    def __post_init__(self) -> None:
+        if self.values.dim() != 2 or self.values.size(0) != self.grid.size:
+            raise ValueError(f"{self.grid.size} cells cannot hold {tuple(self.values.shape)}.")
+
     @property
     def grid(self) -> Grid:
         return self.groups.grid(self.columns)

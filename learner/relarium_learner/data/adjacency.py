@@ -26,10 +26,10 @@ class Adjacency:
 
     def spans(self, links: Tensor, rows: Tensor, ranks: Tensor | None) -> tuple[Tensor, Tensor]:
         """Where each list starts, and how many of its members exist at the moment of that rank."""
-        lists = self.lists[self.first_slots[links] + rows].long()
-        starts = self.starts[lists]
+        lists = self.lists.take(self.first_slots.take(links) + rows).long()
+        starts = self.starts.take(lists)
         if ranks is None or self.stamps is None or self.moments is None:
-            return starts, self.starts[lists + 1] - starts
+            return starts, self.starts.take(lists + 1) - starts
         ends = torch.searchsorted(self.stamps, lists * len(self.moments) + ranks, right=True)
         return starts, ends - starts
 

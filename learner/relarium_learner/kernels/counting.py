@@ -69,6 +69,8 @@ def _distinct(
             slot = (slot + 1) & (len(table) - 1)
         if table[slot] < 0:
             table[slot], firsts[count], seen[count] = count, at, key
+            if not 0 <= key >> shift < groups:
+                raise IndexError("A key belongs to no group.")
             sizes[key >> shift] += 1
             count += 1
         places[at] = table[slot]

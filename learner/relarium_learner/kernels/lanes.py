@@ -192,6 +192,38 @@ def exp2(_: Any, value: Any) -> tuple[Any, Code]:
     return _lanes(_lanes), code
 
 
+@intrinsic
+def turn(
+    _: Any, target: Any, to: Any, height: Any, source: Any, at: Any, width: Any
+) -> tuple[Any, Code]:
+    """Copies a square of 16 rows of the given strides, transposed."""
+
+    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def addresses(first: int) -> list[Any]:
+            array, start, stride = arguments[first : first + 3]
+            own = types.void(signature.args[first])
+            places = (
+                builder.add(start, builder.mul(stride, stride.type(row))) for row in range(WIDTH)
+            )
+            return [_address(context, builder, own, (array, place), _FLOATS) for place in places]
+
+        rows, half = [builder.load(address, align=4) for address in addresses(3)], WIDTH // 2
+        zips = [
+            _INTEGERS([first + lane // 2 + lane % 2 * WIDTH for lane in range(WIDTH)])
+            for first in (0, half)
+        ]
+        for _ in range(4):  # Each round of a perfect shuffle moves one bit of the position.
+            rows = [
+                builder.shuffle_vector(rows[row], rows[row + half], mask)
+                for row in range(half)
+                for mask in zips
+            ]
+        for row, address in zip(rows, addresses(0), strict=True):
+            builder.store(row, address, align=4)
+
+    return types.void(target, types.intp, types.intp, source, types.intp, types.intp), code
+
+
 def _define(symbol: Any, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> tuple[Any, Code]:

@@ -44,6 +44,8 @@ class Maps:
 
 def linear(values: Tensor, heights: Places, maps: Maps, weights: Tensor) -> Tensor:
     """[sum of the heights, width]. Each group reads its `height * inputs` numbers in turn."""
+    if values.numel() != heights @ maps.inputs:
+        raise ValueError(f"Rows of {values.size(1)} channels do not fit this layer.")
     if maps.is_tiled and is_native(values):
         return run(_Linear, values, weights, heights, maps)
     if has_triton(values):

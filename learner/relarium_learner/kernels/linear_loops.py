@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from relarium_learner.kernels.lanes import WIDE, load_wide, repeat_wide, store
+from relarium_learner.kernels.lanes import WIDE, WIDTH, load_wide, repeat_wide, store, turn
 from relarium_learner.kernels.native import Floats, Places, kernel
 
 TILE = 8
@@ -123,8 +123,16 @@ def backward(
     read = written = matrix = 0
     for group in range(len(heights)):
         depth, count = inputs[group], outputs[group]
-        if heights[group]:
-            _transpose(turned, weights[matrix:], depth, count)
+        for top in range(0, depth if heights[group] else 0, WIDTH):
+            for column in range(0, count, WIDTH):
+                turn(
+                    turned,
+                    column * depth + top,
+                    depth,
+                    weights,
+                    matrix + top * count + column,
+                    count,
+                )
         sums, bias = (by_weight, matrix, count), matrix + depth * count
         for top in range(0, heights[group], BAND):
             height, given = (
@@ -150,13 +158,3 @@ def backward(
                 store(by_weight, bias + column, total)
             read, written = read + height * depth, written + height * width
         matrix += (depth + has_bias) * count
-
-
-@kernel
-def _transpose(turned: Floats, matrix: Floats, height: int, width: int) -> None:
-    for top in range(0, height, TILE):
-        for column in range(width):
-            for row in range(TILE):  # An unsigned index needs no check for a negative one.
-                turned[np.uint64(column * height + top + row)] = matrix[
-                    np.uint64((top + row) * width + column)
-                ]

@@ -46,8 +46,11 @@ def has_triton(rows: Tensor) -> bool:
 
 
 def array(values: Tensor) -> Any:
-    """Contiguous, as every kernel assumes. A contiguous tensor shares its memory."""
-    return values.contiguous().numpy(force=True)
+    """Contiguous, as every kernel assumes. A contiguous tensor shares its memory.
+
+    Kernels run with gradients off, where torch hands out the memory of any tensor.
+    """
+    return values.contiguous().numpy()
 
 
 def run(function: Any, *arguments: object) -> Tensor:

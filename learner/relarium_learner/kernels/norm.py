@@ -22,7 +22,7 @@ LEAST_VARIANCE = 1e-5
 
 def add_norm(values: Tensor, update: Tensor, weights: Tensor, groups: Tensor) -> Tensor:
     """`weights` is [groups, 2, channels], the scales and the shifts, and `groups` is [values]."""
-    if is_native(values):
+    if is_native(values) and update.shape == values.shape and weights.size(2) == values.size(1):
         return run(_AddNorm, values, update, weights, groups)
     scale, shift = weights.index_select(0, groups).unbind(1)
     scores = torch.nn.functional.layer_norm(values + update, values.shape[1:], eps=LEAST_VARIANCE)

@@ -145,6 +145,8 @@ def _add(
     for term in range(max(len(receivers), len(senders))):
         source = (senders[term] if len(senders) else term) * width
         target = (receivers[term] if len(receivers) else term) * width
+        if not (0 <= source < values.size and 0 <= target < total.size):
+            raise IndexError("A row is out of range.")
         weight = splat(weights[term] if len(weights) else np.float32(1))
         for at in range(0, width, WIDTH):
             store(total, target + at, load(total, target + at) + weight * load(values, source + at))

@@ -22,15 +22,15 @@ def prepare_device() -> torch.device:
         # A step is many small operations. Threads gain little on them, and wait for each other
         # at every one when the machine is busy.
         torch.set_num_threads(1)
-    if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
-        # Or each step gives its memory back to the system, and the next faults it in again.
-        tune(_TRIM_THRESHOLD, 2**30)
-        tune(_MMAP_MAX, 0)
+    # Or each step gives its memory back to the system, and the next faults it in again.
+    _tell_glibc("mallopt", _TRIM_THRESHOLD, 2**30)
+    _tell_glibc("mallopt", _MMAP_MAX, 0)
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def place(graph: Graph, device: torch.device) -> Graph:
     """A graph that is too large stays on the host, and is sampled there."""
+    _tell_glibc("malloc_trim", 0)  # What the readers' threads have freed serves no step.
     if device.type == "cuda" and graph.bytes <= GRAPH_SHARE * torch.cuda.mem_get_info()[0]:
         return graph.to(device)
     return graph
@@ -39,3 +39,8 @@ def place(graph: Graph, device: torch.device) -> Graph:
 def mixed_precision(device: torch.device) -> AbstractContextManager[Any]:
     is_fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.autocast(device.type, torch.bfloat16, enabled=is_fast)
+
+
+def _tell_glibc(function: str, *arguments: int) -> None:
+    if sys.platform == "linux" and (call := getattr(ctypes.CDLL(None), function, None)):
+        call(*arguments)
