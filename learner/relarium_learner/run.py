@@ -119,20 +119,31 @@ def _check(request: Request) -> None:
             request.save.rmdir()
 
 
+def narrowed(task: Task, fold: int | None) -> Task:
+    """The task with that fold alone tested, if one is given."""
+    if fold == 0 and task.times:
+        raise RelariumError("Nothing comes before a temporal task's fold 0. Choose 1 to 4.")
+    if fold is None or task.tested_folds == (fold,):
+        return task
+    return task.model_copy(update={"tested_folds": (fold,), "baseline": None})
+
+
 def _prepare(request: Request, report: Report) -> tuple[Schema, Problem, Learner]:
     model, options = request.model, request.options
 
     def announced(task: Task) -> Task:
-        if request.fold == 0 and task.times:
-            raise RelariumError("Nothing comes before a temporal task's fold 0. Choose 1 to 4.")
-        if request.fold is not None and task.tested_folds != (request.fold,):
-            task = task.model_copy(update={"tested_folds": (request.fold,), "baseline": None})
+        task = narrowed(task, request.fold)
         rows = f"{task.labelled_rows:,} labelled rows"
         report(f"{model} on {task.board}: {task.kind} of {task.target}, {rows}")
         return task
 
     if request.graph is not None:
         manifest = GraphManifest.read(request.graph)
+        if manifest.task.times and request.fold not in (None, *manifest.task.tested_folds):
+            raise RelariumError(
+                f"{request.graph} was encoded with what came after the start of fold "
+                f"{request.fold}. Drop --fold, or train from the database."
+            )
         manifest = manifest.model_copy(update={"task": announced(manifest.task)})
         return manifest.database, *prepare_from_folder(request.graph, manifest, model, options)
     source = open_source(request.origin, report, options.loading)

@@ -53,7 +53,9 @@ def read_query(url: URL, columns: Sequence[Column], rest: str) -> pl.DataFrame:
     os.environ.setdefault("RUST_LOG", "off")  # Or connectorx logs each attempt to connect.
     import connectorx
 
-    selected = ", ".join(f"{_selected(c)} AS relarium_{i}" for i, c in enumerate(columns))
+    selected = ", ".join(
+        f"{readable(c, quote(c.name))} AS relarium_{i}" for i, c in enumerate(columns)
+    )
     address = url.set(drivername="mysql", query={"prefer_socket": "false"})
     try:
         arrow = connectorx.read_sql(
@@ -77,7 +79,7 @@ def read_chunks(url: URL, table: Table) -> Iterator[pl.DataFrame]:
     """As `read_table`, but slower, and with only some rows in memory at a time."""
     # The text protocol would round a FLOAT to six digits.
     selected = ", ".join(
-        f"CAST({quote(c.name)} AS DOUBLE)" if c.kind is Kind.FLOAT else _selected(c)
+        f"CAST({quote(c.name)} AS DOUBLE)" if c.kind is Kind.FLOAT else readable(c, quote(c.name))
         for c in table.columns
     )
     try:
@@ -90,9 +92,8 @@ def read_chunks(url: URL, table: Table) -> Iterator[pl.DataFrame]:
         raise DatabaseError(f"Cannot read {url.database} at {url.host}: {error.args[-1]}") from None
 
 
-def _selected(column: Column) -> str:
-    """An expression for the column that connectorx reads whole and without a panic."""
-    name = quote(column.name)
+def readable(column: Column, name: str) -> str:
+    """An expression for the quoted `name` that connectorx reads whole and without a panic."""
     match column.kind:
         case Kind.DATE | Kind.DATETIME:
             return f"IF(DAY({name}) BETWEEN 1 AND DAY(LAST_DAY({name})), {name}, NULL)"

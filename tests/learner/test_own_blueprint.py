@@ -23,3 +23,15 @@ def test_the_documented_instance_is_short_and_learns(tmp_path, monkeypatch):
 def test_a_module_that_cannot_be_found_is_named():
     with pytest.raises(RelariumError, match=r"Cannot load absent:model.*PYTHONPATH"):
         run(tangled(), "absent:model")
+
+
+def test_a_head_of_the_wrong_shape_is_named(tmp_path, monkeypatch):
+    (tmp_path / "headless.py").write_text(
+        "from dataclasses import replace\n"
+        "from torch import nn\n"
+        "from relarium_learner.blueprint.instances import mlp\n"
+        "def model(size): return replace(mlp(size), head=lambda form, outputs: nn.Flatten())\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(RelariumError, match=r"head gave \[\d+, \d+\].*here \[\d+, 1\]"):
+        run(planted("regression"), "headless:model", steps=2)

@@ -108,3 +108,11 @@ def test_a_written_graph_trains_as_its_database_did(tmp_path, time):
     assert len(rl.predict(tmp_path / "model", db=moved)) == 10
     with pytest.raises(RelariumError, match="written for dbformer"):
         rl.train(graph=folder, model="dbformer-time")
+
+
+def test_a_temporal_graph_serves_no_fold_whose_future_it_encodes(tmp_path):
+    db, folder = sqlite_file(tmp_path / "shop.sqlite", shop_sql()), tmp_path / "graph"
+    rl.write_graph(folder, db=db, target="customers.tier", time="joined")
+    with pytest.raises(RelariumError, match="after the start of fold 2"):
+        rl.train(graph=folder, fold=2, steps=1)
+    assert rl.train(graph=folder, fold=4, steps=1).evaluation.is_trained

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
 
 from relarium.errors import RelariumError
-from relarium.task import TaskKind
+from relarium.task import FOLD_COUNT, TaskKind
 from relarium_learner.evaluation import to_stderr
 
 _OWN = "A database of your own"
@@ -44,6 +44,11 @@ SchemaPath = Annotated[
     Path | None, typer.Option(metavar="FILE", help="What `relarium schema` wrote, edited.")
 ]
 
+Seed = Annotated[int, typer.Option(min=0, help="Seed of every random choice.")]
+Fold = Annotated[int | None, typer.Option(min=0, max=FOLD_COUNT - 1, help="Test this fold alone.")]
+Submit = Annotated[bool, typer.Option("--submit", help="Put the score on the board.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
 
 def seconds(budget: float) -> float:
     if math.isnan(budget):
@@ -67,6 +72,13 @@ def busy(doing: str) -> Progress:
     )
     shown.add_task(doing, total=None)
     return shown
+
+
+def check_submit(dataset: str | None, fold: int | None) -> None:
+    if dataset is None:
+        raise RelariumError("Only a site's task has a board. Name a DATASET, or drop --submit.")
+    if fold is not None:
+        raise RelariumError("A submission needs every tested fold. Drop --fold or --submit.")
 
 
 def check_out(out: Path, db: str | None) -> None:

@@ -1,28 +1,19 @@
 """`relarium train`."""
 
-import json
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-import numpy as np
 import typer
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
 from relarium.client import Client
 from relarium.errors import RelariumError
-from relarium.metrics import LABELS
-from relarium.records import Entry
 from relarium_learner.blueprint.size import Size
 from relarium_learner.commands import shared
+from relarium_learner.commands.score import print_json, print_table
 from relarium_learner.models import MODELS
 from relarium_learner.options import Loading, Options
 from relarium_learner.sampling.reach import Method, Reach
-
-if TYPE_CHECKING:
-    from relarium_learner.run import Run
 
 MOST_CHANNELS = 1024
 _MODEL, _FILES = "The model", "Files"
@@ -75,13 +66,13 @@ def train(
         float | None,
         typer.Option(min=1, help="Seconds for the whole run: 120, or no limit with --steps."),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Seed of every random choice.")] = 0,
+    seed: shared.Seed = 0,
     steps: Annotated[
         int | None, typer.Option(min=1, help="Steps for each fold. Makes a CPU run repeatable.")
     ] = None,
-    fold: Annotated[int | None, typer.Option(min=0, max=4, help="Score this fold alone.")] = None,
-    submit: Annotated[bool, typer.Option("--submit", help="Put the score on the board.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    fold: shared.Fold = None,
+    submit: shared.Submit = False,
+    as_json: shared.AsJson = False,
     out: Annotated[
         Path | None,
         typer.Option(dir_okay=False, help="Write the predictions as CSV.", rich_help_panel=_FILES),
@@ -114,14 +105,12 @@ def train(
     )
     origin = Origin(dataset, task, db, target, time, group, kind, exclude or (), schema)
     if write_graph is not None:
-        if submit or as_json or out or save or graph:
+        if submit or as_json or out or save or graph or fold is not None:
             raise RelariumError("--write-graph trains nothing. Train afterwards, with --graph.")
         with shared.busy("Building the graph"):
             return library.write_graph(write_graph, model=model, options=options, **vars(origin))
-    if submit and dataset is None:
-        raise RelariumError("Only a site's task has a board. Name a DATASET, or drop --submit.")
-    if submit and fold is not None:
-        raise RelariumError("A submission needs every tested fold. Drop --fold or --submit.")
+    if submit:
+        shared.check_submit(dataset, fold)
     if out is not None:
         shared.check_out(out, db)
     request = Request(origin, model, options, started, budget, steps, fold, graph, save)
@@ -167,40 +156,3 @@ def _limits(option: str, text: str) -> tuple[int, ...]:
     if not all(part.isdecimal() and len(part) < 10 for part in parts):
         raise RelariumError(f"{option} takes a number for each hop, as 32,16,8, and not {text!r}.")
     return tuple(map(int, parts))
-
-
-def print_json(run: "Run", entry: Entry | None) -> None:
-    verdict = run.evaluation.verdict
-    result = {
-        "dataset": run.task.dataset,
-        "task": run.task.name,
-        "version": run.task.version,
-        "model": run.model,
-        "metrics": verdict.metrics,
-        "intervals": verdict.intervals,
-        "scored_rows": verdict.scored_rows,
-        "hidden": list(map(str, run.task.hidden)),
-        "settings": run.settings,
-        "details": run.details,
-    }
-    print(json.dumps(result | ({"entry": entry.model_dump(mode="json")} if entry else {})))
-
-
-def print_table(run: "Run", entry: Entry | None) -> None:
-    verdict, baseline = run.evaluation.verdict, run.task.baseline
-    print(f"{run.model} on {run.task.board}, {verdict.scored_rows:,} rows scored")
-    table = Table("Metric", "Score", "95% interval", box=box.SIMPLE_HEAD, show_edge=False)
-    if baseline is not None:
-        table.add_column("Constant")
-    for name, value in verdict.metrics.items():
-        cells = [LABELS[name], _figure(value), " to ".join(map(_figure, verdict.intervals[name]))]
-        if baseline is not None and name in baseline.metrics:
-            cells.append(_figure(baseline.metrics[name]))
-        table.add_row(*cells)
-    Console().print(table)
-    if entry:
-        print(f"Submitted as {entry.provenance}: {entry.url}")
-
-
-def _figure(value: float) -> str:
-    return np.format_float_positional(value, precision=4, fractional=False, trim="-")

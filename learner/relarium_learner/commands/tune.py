@@ -11,10 +11,9 @@ from rich.console import Console
 from rich.table import Table
 
 from relarium.client import Client
-from relarium.errors import RelariumError
 from relarium.settings import load_settings
 from relarium_learner.commands import shared
-from relarium_learner.commands.train import print_json, print_table
+from relarium_learner.commands.score import print_json, print_table
 from relarium_learner.tuning.cluster import TRIALS_PER_GPU, Cluster
 from relarium_learner.tuning.request import TRIALS, Search
 
@@ -60,8 +59,8 @@ def tune(
     steps: Annotated[
         int | None, typer.Option(min=1, help="Steps for each trial. Makes a CPU run repeatable.")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="Seed of every random choice.")] = 0,
-    fold: Annotated[int | None, typer.Option(min=0, max=4, help="Search this fold alone.")] = None,
+    seed: shared.Seed = 0,
+    fold: shared.Fold = None,
     workers: Annotated[
         int | None, typer.Option(min=1, help="Most trials at once. By default, one for each CPU.")
     ] = None,
@@ -79,8 +78,8 @@ def tune(
         Path | None,
         typer.Option(file_okay=False, help="Keep trials here, not in RELARIUM_HOME/tuning."),
     ] = None,
-    submit: Annotated[bool, typer.Option("--submit", help="Put the score on the board.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    submit: shared.Submit = False,
+    as_json: shared.AsJson = False,
     out: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Write the predictions to this CSV file.")
     ] = None,
@@ -94,10 +93,8 @@ def tune(
 
     origin = Origin(dataset, task, db, target, time, group, kind, exclude or (), schema)
     origin.check()
-    if submit and db is not None:
-        raise RelariumError("Only a site's task has a board. Drop --submit, or name a DATASET.")
-    if submit and fold is not None:
-        raise RelariumError("A submission needs every tested fold. Drop --fold or --submit.")
+    if submit:
+        shared.check_submit(dataset, fold)
     if out is not None:
         shared.check_out(out, db)
     if budget is None:

@@ -7,7 +7,7 @@ import polars as pl
 from relarium.keys import parse_values
 from relarium.schema import Column, Kind
 from relarium.sql.connect import quote
-from relarium.sql.read import frame_type
+from relarium.sql.read import frame_type, readable
 from relarium_learner.online.view import DATES
 
 
@@ -21,23 +21,15 @@ def value(column: Column, alias: str) -> str:
     name = identifier(alias, column.name)
     match column.kind:
         case Kind.DATE | Kind.DATETIME:
-            return f"CAST({_valid_date(name)} AS CHAR)"
+            return f"CAST({readable(column, name)} AS CHAR)"
         case Kind.TIME:
             return f"(TIME_TO_SEC({name}) + 0e0)"
         case Kind.GEOMETRY:
             return f"ST_AsText({name})"
-        case Kind.DECIMAL:
-            return f"CAST({name} AS CHAR)"
-        case Kind.INTEGER if frame_type(column) == pl.UInt64:
-            return f"CAST({name} + 0 AS CHAR)"
-        case Kind.INTEGER:
-            return f"CAST({name} AS SIGNED)"
-        case Kind.TEXT:
-            return f"CONVERT({name} USING utf8mb4)"
-        case Kind.BINARY:
-            return f"CAST({name} AS BINARY)"
         case Kind.FLOAT:
             return f"({name} + 0e0)"
+        case _:
+            return readable(column, name)
 
 
 def as_series(values: Sequence[object], column: Column) -> pl.Series:
@@ -62,7 +54,7 @@ def mark(columns: Sequence[Column], alias: str) -> str:
 def moment(column: Column, alias: str, is_dated: bool) -> str:
     """As `Timeline.moments`, but NULL where there is none."""
     if column.kind in DATES:
-        date = _valid_date(identifier(alias, column.name))
+        date = readable(column, identifier(alias, column.name))
         return _microseconds(date) if is_dated else f"(YEAR({date}) + 0e0)"
     number = value(column, alias)
     if not is_dated:
@@ -100,10 +92,6 @@ def canonical(column: Column, alias: str, child: Column, parent: Column) -> str:
     if any(kind.is_numeric or kind is Kind.TIME for kind in kinds):
         return f"({plain} + 0e0)"
     return f"CAST({plain} AS BINARY)"
-
-
-def _valid_date(name: str) -> str:
-    return f"IF(DAY({name}) BETWEEN 1 AND DAY(LAST_DAY({name})), {name}, NULL)"
 
 
 def _microseconds(date: str) -> str:

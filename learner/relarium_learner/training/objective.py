@@ -8,6 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from relarium.errors import RelariumError
+
 Labels = NDArray[np.int64] | NDArray[np.float64]
 
 
@@ -35,7 +37,7 @@ class Loss:
     """The mean loss of outputs for some examples, which are positions among the labels."""
 
     def __init__(self, objective: Objective, labels: Labels, device: torch.device) -> None:
-        self._prior = None
+        self._prior, self._outputs = None, len(objective.prior)
         if objective.scale is None:
             self._prior = torch.tensor(objective.prior, device=device).log()  # [classes]
             self._labels = torch.tensor(labels, device=device)  # [training rows]
@@ -44,6 +46,12 @@ class Loss:
             self._labels = torch.tensor(scores, device=device).float()
 
     def __call__(self, outputs: Tensor, examples: Tensor) -> Tensor:
+        # Another shape could be broadcast, and train in silence.
+        if outputs.shape != (len(examples), self._outputs):
+            raise RelariumError(
+                f"The blueprint's head gave {list(outputs.shape)}. It must give [seeds, outputs], "
+                f"here {[len(examples), self._outputs]}."
+            )
         if self._prior is None:
             return nn.functional.mse_loss(outputs[:, 0].float(), self._labels[examples])
         return nn.functional.cross_entropy(outputs.float() + self._prior, self._labels[examples])

@@ -10,7 +10,7 @@ from relarium.errors import RelariumError
 from relarium_learner.evaluation import Report, evaluate
 from relarium_learner.learner import Allowance
 from relarium_learner.models import CONSTANT, check_model
-from relarium_learner.run import CLOSING_SECONDS, Run
+from relarium_learner.run import CLOSING_SECONDS, Run, narrowed
 from relarium_learner.sources import Origin, open_source
 from relarium_learner.tuning.cluster import check_address
 from relarium_learner.tuning.request import Search
@@ -25,11 +25,7 @@ def run_search(origin: Origin, search: Search, started: float, report: Report) -
     if search.cluster.address is not None:
         check_address(search.cluster.address)
     source = open_source(origin, report)
-    task, name = source.task, f"{search.model}-tuned"
-    if search.fold == 0 and task.times:
-        raise RelariumError("Nothing comes before a temporal task's fold 0. Choose 1 to 4.")
-    if search.fold is not None and task.tested_folds != (search.fold,):
-        task = task.model_copy(update={"tested_folds": (search.fold,), "baseline": None})
+    task, name = narrowed(source.task, search.fold), f"{search.model}-tuned"
     tracker = Tracker(search.tracking, search.folder, f"{task.board} {search.model}", report)
     report(f"{name} on {task.board}: {task.target}, {task.labelled_rows:,} labelled rows")
     from relarium_learner.tuning.search import tune_learner
