@@ -1,5 +1,6 @@
 """Trains blueprint models on a live database."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
     from relarium_learner.serving.prediction import predict
 
 __all__ = ["Options", "predict", "train", "write_graph"]
+
+# Torch then asks for huge pages for a large tensor, which makes it cheap to map one at each step.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 _HOMES = {
     "Options": "options",

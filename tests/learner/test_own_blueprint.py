@@ -1,10 +1,18 @@
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from torch import nn
 
 from relarium.errors import RelariumError
+from relarium_learner.blueprint.combination import per_link
+from relarium_learner.blueprint.instances import dbformer
+from relarium_learner.blueprint.network import Network
+from relarium_learner.blueprint.part import per_table
+from relarium_learner.blueprint.size import Size
 from tests.learner.databases import planted, tangled
+from tests.learner.test_oracle import sampled
 from tests.learner.test_training import TWO_HOPS, run
 
 PAGE = Path(__file__).parents[2] / "docs/blueprint.md"
@@ -35,3 +43,24 @@ def test_a_head_of_the_wrong_shape_is_named(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(RelariumError, match=r"head gave \[\d+, \d+\].*here \[\d+, 1\]"):
         run(planted("regression"), "headless:model", steps=2)
+
+
+class First(nn.Module):
+    def forward(self, rows, *_):
+        return rows[:1]
+
+
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        ({"pre_combination": per_table(lambda _: nn.Flatten())}, r"Flatten gave \[2, \d+\], not"),
+        ({"pre_combination": per_table(lambda _: First())}, r"First gave \[1, "),
+        ({"combination": per_link(lambda *_: First())}, r"First gave \[1, .* or one column"),
+        ({"post_embedder": per_table(lambda _: nn.Linear(32, 5))}, "5 channels cannot be divided"),
+    ],
+)
+def test_a_part_of_the_wrong_shape_is_named(part, message):
+    layout, batch = sampled(tangled, (2, 2))
+    with pytest.raises(RelariumError, match=message):
+        network = Network(replace(dbformer(Size()), **part), layout, 2, 1)
+        network(network.plan(batch))

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from relarium_learner.blueprint.aggregation import Mean, Sum
 from relarium_learner.blueprint.linear import Linear, Start
 from relarium_learner.blueprint.messages import AttendedMessages, Messages
-from relarium_learner.blueprint.part import Part
+from relarium_learner.blueprint.part import Part, misshapen
 from relarium_learner.blueprint.rows import Form, Forms, Rows
 from relarium_learner.kernels.rows import pool, take
 from relarium_learner.sampling.numbering import pick
@@ -133,9 +133,10 @@ class PerLink(Combination):
         counts = edges.groups.weights.split_with_sizes(sizes)
         for link, own in receivers.split().items():
             index = indexes[link] - indexes[link].amin(1, keepdim=True)
-            updates[link] = self.links[str(link)](own, told[link], index, counts[link]).expand(
-                own.shape
-            )
+            update = self.links[str(link)](own, told[link], index, counts[link])
+            if update.shape not in (own.shape, own[:, :1].shape):
+                raise misshapen(self.links[str(link)], update, f"{list(own.shape)} or one column")
+            updates[link] = update.expand(own.shape)
         return Rows.join(updates, receivers.groups, receivers.columns) if updates else receivers
 
 

@@ -79,7 +79,13 @@ class PerTable(Part):
         result: Tensor = (
             module(*inputs, counts) if isinstance(module, Weighted) else module(*inputs)
         )
+        if result.dim() != 3 or len(result) != len(counts):
+            raise misshapen(module, result, f"[{len(counts)}, columns, channels]")
         return result
+
+
+def misshapen(module: nn.Module, result: Tensor, expected: str) -> RelariumError:
+    return RelariumError(f"{type(module).__name__} gave {list(result.shape)}, not {expected}.")
 
 
 def per_table(make: Callable[[Form], nn.Module], inputs: int = 1) -> Callable[[Forms], Part]:

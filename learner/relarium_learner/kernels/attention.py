@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from relarium.errors import RelariumError
 from relarium_learner.kernels import attention_loops
 from relarium_learner.kernels.lanes import WIDTH
 from relarium_learner.kernels.native import (
@@ -46,6 +47,8 @@ class Pairs:
 def attend(queries: Tensor, contents: Tensor, channels: int, heads: int, pairs: Pairs) -> Tensor:
     """[cells, channels]. A cell of `queries` starts with its query, and one of `contents` ends with
     its key and its value. Attention over one key is its value, so there nothing else is read."""
+    if channels % heads:
+        raise RelariumError(f"{channels} channels cannot be divided among {heads} heads.")
     if is_native(contents) and channels % WIDTH == WIDTH % heads == 0 and channels <= MOST_CHANNELS:
         return run(
             _Attend, None if queries is contents else queries, contents, channels, heads, pairs

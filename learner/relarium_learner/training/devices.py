@@ -13,7 +13,7 @@ from relarium_learner.data.graph import Graph
 
 GRAPH_SHARE = 0.5
 """A graph goes to the GPU if it takes no more than this share of the free memory."""
-_TRIM_THRESHOLD, _MMAP_MAX = -1, -4  # Options of glibc's `mallopt`.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # Options of glibc's `mallopt`.
 
 
 @cache
@@ -24,7 +24,7 @@ def prepare_device() -> torch.device:
         torch.set_num_threads(1)
     # Or each step gives its memory back to the system, and the next faults it in again.
     _tell_glibc("mallopt", _TRIM_THRESHOLD, 2**30)
-    _tell_glibc("mallopt", _MMAP_MAX, 0)
+    _tell_glibc("mallopt", _MMAP_THRESHOLD, 2**24)  # Larger blocks would leave holes in the heap.
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
