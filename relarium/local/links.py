@@ -65,7 +65,8 @@ def _numbers(values: pl.Series) -> NDArray[np.int64]:
         least, most = values.min(), values.max()
         if isinstance(least, int) and isinstance(most, int) and most - least < 2 * len(values):
             if not values.has_nulls():
-                return values.to_numpy() - least + 1
+                numbers: NDArray[np.int64] = values.to_numpy() - least + 1
+                return numbers
             return (values - least + 1).fill_null(0).to_numpy()
     if values.dtype == pl.String:
         places = _number_hashes(values.hash().to_numpy())

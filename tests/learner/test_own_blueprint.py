@@ -21,11 +21,11 @@ PAGE = Path(__file__).parents[2] / "docs/blueprint.md"
 def test_the_documented_instance_is_short_and_learns(tmp_path, monkeypatch):
     example = re.search(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)[1]
     assert len(example.splitlines()) < 30
-    (tmp_path / "mine.py").write_text(example)
+    (tmp_path / "documented.py").write_text(example)
     monkeypatch.syspath_prepend(tmp_path)
-    evaluation = run(planted("regression", 600), "mine:gated", steps=200, reach=TWO_HOPS)
+    evaluation = run(planted("regression", 600), "documented:gated", steps=200, reach=TWO_HOPS)
     assert evaluation.verdict.metrics["r2"] > 0.7
-    assert run(tangled(), "mine:gated", steps=2).folds[0]["steps"] == 2
+    assert run(tangled(), "documented:gated", steps=2).folds[0]["steps"] == 2
 
 
 def test_a_module_that_cannot_be_found_is_named():
