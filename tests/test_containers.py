@@ -130,7 +130,8 @@ def test_every_variable_is_a_setting_and_each_default_is_the_settings_own():
     manual = (ROOT / "docs/containers.md").read_text()
     for name, default in re.findall(r"\$\{(\w+)(?::-([^}]*))?\}", COMPOSE_TEXT):
         assert f"`{name}`" in manual
-        assert default == ("127.0.0.1" if name.endswith("_BIND") else str(fields[name].default))
+        expected = "127.0.0.1" if name.endswith("_BIND") else fields[name].default
+        assert default == ("" if expected is None else str(expected))
 
 
 def test_each_secret_reaches_only_those_that_need_it():

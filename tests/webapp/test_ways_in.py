@@ -38,7 +38,7 @@ def test_an_entry_keeps_and_shows_how_it_was_made(site, desk):
         entry = client.submit(desk.name, frame, model="kept", **RUN)
         assert entry.model_dump(mode="json", include=set(RUN)) == RUN
         shown = words(httpx.get(entry.url).text)
-        for fact in ("Seed4", "1.5 s", "One abacus", "example.org/code", '"depth": 2', "Download"):
+        for fact in ("Seed4", "1.5 s", "One abacus", "example.org/code", "depth2", "Download"):
             assert fact in shown
         assert site.api(f"entries/{entry.id}/predictions").text == frame.to_csv(index=False)
         client.withdraw(entry)
