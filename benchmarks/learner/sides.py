@@ -29,7 +29,7 @@ _PEER = (
     "torch-geometric",
     "sentence-transformers",
 )
-_OURS = ("connectorx", "numba", "polars", "pydantic-settings", "safetensors")
+_OURS = ("connectorx", "httpx", "numba", "polars", "pydantic-settings", "safetensors")
 """So that our side can run on the peer's torch."""
 
 
