@@ -89,7 +89,7 @@ class Peer:
 
 def _no_text(_: list[str]) -> torch.Tensor:
     """Without an embedder, ReDeLEx downloads one."""
-    raise NotImplementedError
+    raise ValueError("No column of a contest is text.")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ is embedded for all tables in one call.
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 
@@ -30,7 +31,7 @@ Shapes = Sequence[Shape | None]
 """By table. None for one that the network does not read."""
 
 
-class Terms(Liftable):
+class Terms(Liftable, ABC):
     """Adds one kind of column to the rows. `columns` lists, by table, where each term goes."""
 
     def __init__(self, shapes: Shapes, columns: Callable[[Shape], Iterable[int]]) -> None:
@@ -39,13 +40,13 @@ class Terms(Liftable):
         self.terms = tuple(map(len, listed))
         self.columns = _constant([column for table in listed for column in table])  # [slots]
 
+    @abstractmethod
     def read(self, table: int, cells: Cells) -> Tensor:
         """[rows, terms]"""
-        raise NotImplementedError
 
+    @abstractmethod
     def choose(self, read: Tensor, slots: Tensor) -> tuple[Tensor, Tensor | None, Tensor | None]:
         """Vectors, and each term's place among those and its weight."""
-        raise NotImplementedError
 
     def forward(self, rows: Rows, cells: dict[int, Cells]) -> Rows:
         if not (read := [self.read(t, one).flatten() for t, one in cells.items() if self.terms[t]]):
