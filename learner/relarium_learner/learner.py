@@ -30,11 +30,26 @@ class Allowance:
 
 
 @dataclass(frozen=True)
+class Influence:
+    """How much of a forecast one feature accounts for."""
+
+    feature: str
+    """In words, as `mean of loan → account → order.amount`."""
+    path: str
+    """As `loan → account → order`."""
+    table: str
+    """Where the path ends."""
+    share: float
+
+
+@dataclass(frozen=True)
 class Forecast:
     values: NDArray[np.float64]
     """[tested rows, classes of the split] of probabilities, or [tested rows, 1] of numbers."""
     facts: dict[str, Any] = field(default_factory=dict)
     """How it was made, for the progress line and the entry."""
+    influences: tuple[Influence, ...] = ()
+    """Their shares sum to at most one. A model that cannot tell has none."""
 
 
 class Learner(Protocol):
