@@ -7,6 +7,8 @@ from typing import Any
 from relarium.frozen import Frozen
 
 DIAGRAM = "schema.svg"
+LARGEST_DETAILS = 16_000
+"""Characters of JSON, in an entry's details and again in its settings."""
 LEASE_SECONDS = 60
 LONGEST_CAUSE = 500
 

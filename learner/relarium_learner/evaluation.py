@@ -1,5 +1,6 @@
 """Takes a learner through a task's tested folds, and scores the file that it would submit."""
 
+import json
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,9 +10,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from relarium.explanation import EXPLANATION, Explanation
 from relarium.folds import write_csv
+from relarium.legible import legible
+from relarium.records import LARGEST_DETAILS
 from relarium.scoring import Verdict, score_predictions
 from relarium.task import PREDICTION, Task, probability_column
+from relarium_learner.explanation import explain
 from relarium_learner.learner import Allowance, Forecast, Learner
 from relarium_learner.problem import Problem
 
@@ -29,6 +34,26 @@ class Evaluation:
     verdict: Verdict
     folds: tuple[dict[str, Any], ...]
     """The facts of each fold's forecast."""
+    explanation: Explanation | None = None
+
+    @property
+    def details(self) -> dict[str, Any]:
+        told = {EXPLANATION: self.explanation.model_dump(mode="json")} if self.explanation else {}
+        return {"folds": self.folds, **told}
+
+    @property
+    def entry_details(self) -> dict[str, Any]:
+        """As much of `details` as a site takes. The bulkiest facts and the least shares go."""
+        details = self.details
+        lists = details.get(EXPLANATION, {})
+        while _size(lists) > LARGEST_DETAILS // 2:
+            max(lists.values(), key=_size).pop()
+        folds = details["folds"] = [dict(facts) for facts in self.folds]
+        while _size(details) > LARGEST_DETAILS:
+            _, bulkiest = max((_size(fact), fact[0]) for facts in folds for fact in facts.items())
+            for facts in folds:
+                facts.pop(bulkiest, None)
+        return details
 
     @property
     def is_trained(self) -> bool:
@@ -36,21 +61,28 @@ class Evaluation:
         return not any(facts.get("steps") == 0 for facts in self.folds)
 
 
+def _size(value: Any) -> int:
+    """Escapes count in full, since the details travel in a URL, which has a limit too."""
+    return len(json.dumps(value, default=str))
+
+
 def evaluate(
     problem: Problem, learner: Learner, allowance: Allowance, report: Report
 ) -> Evaluation:
     """Time that one fold leaves unused goes to the folds after it."""
     task = problem.task
-    lines, facts = [], []
+    lines, facts, influences = [], [], []
     for done, fold in enumerate(task.tested_folds):
         split = problem.split(fold)
         forecast = learner.forecast(split, allowance.share(len(task.tested_folds) - done))
         keys = problem.targets[list(task.key)][split.tested_rows]
         lines.append(prediction_lines(task, keys, split.classes, forecast.values))
         facts.append({"fold": fold, **forecast.facts})
-        report(f"Fold {fold}: {_describe(forecast)}")
+        influences.append(forecast.influences)
+        report(f"Fold {fold}: {legible(_describe(forecast))}")
     csv = write_csv(pl.concat(lines))
-    return Evaluation(csv, score_predictions(task, problem.answers, csv), tuple(facts))
+    verdict = score_predictions(task, problem.answers, csv)
+    return Evaluation(csv, verdict, tuple(facts), explain(influences))
 
 
 def prediction_lines(

@@ -61,7 +61,7 @@ class Run:
     model: str
     evaluation: Evaluation
     details: dict[str, Any]
-    """The seed, the seconds, and the facts of each fold."""
+    """The seed, the seconds, the facts of each fold, and what mattered."""
     settings: dict[str, Any]
     trained: "TrainedModel | None" = None
 
@@ -91,7 +91,7 @@ def run_request(request: Request, report: Report) -> Run:
         report(f"Fitting all {problem.task.labelled_rows:,} labels")
         trained = TrainedModel.fit(request.model, schema, problem, learner, allowance)
     seconds = round(time.monotonic() - request.started, 1)
-    details = {"seed": request.options.seed, "seconds": seconds, "folds": evaluation.folds}
+    details = {"seed": request.options.seed, "seconds": seconds, **evaluation.details}
     return Run(problem.task, request.model, evaluation, details, settings, trained)
 
 
@@ -190,7 +190,7 @@ def submit_run(client: Client, run: Run) -> Entry:
         seconds=run.details["seconds"],
         hardware=_hardware(run.evaluation),
         settings=run.settings,
-        details={"folds": run.evaluation.folds},
+        details=run.evaluation.entry_details,
     )
 
 

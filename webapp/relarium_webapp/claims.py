@@ -12,11 +12,11 @@ from pydantic_core import PydanticCustomError, from_json
 from relarium.errors import RelariumError
 from relarium.frozen import Frozen
 from relarium.metrics import CLASSIFICATION_METRICS, LOWER_IS_BETTER, REGRESSION_METRICS
+from relarium.records import LARGEST_DETAILS
 from relarium.task import Task, TaskKind
 from relarium_webapp.refusals import malformed
 
 LONGEST_MODEL = 100
-LARGEST_DETAILS = 16_000
 DEEPEST_DETAILS = 8
 _SEEDS = 2**63
 
