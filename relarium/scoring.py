@@ -5,6 +5,7 @@ import hashlib
 import numpy as np
 import polars as pl
 
+from relarium.diagnosis import Diagnosis, confusion, residuals
 from relarium.errors import first_few
 from relarium.faults import Faults, SubmissionError
 from relarium.keys import class_names
@@ -26,6 +27,7 @@ class Verdict(Score):
     """Lines for rows outside the tested folds."""
     losses: tuple[float, ...]
     """`block_losses` of the tested rows' misses, or of their squared errors."""
+    diagnosis: Diagnosis
     fingerprint: str = ""
     """A hash of the values that were scored, whatever the file's format and order."""
 
@@ -49,6 +51,7 @@ def score_predictions(
         faults.refuse_if_any()
         right = resolve_classes(class_names(truth), task.classes, ",").to_numpy()
         score = classification_score(right, given, len(task.classes), probabilities)
+        diagnosis = Diagnosis(confusion=confusion(right, given, task.classes))
         losses = (right != given).astype(np.float64)
         scored = given.tobytes() + (b"" if probabilities is None else probabilities.tobytes())
     else:
@@ -56,12 +59,14 @@ def score_predictions(
         faults.refuse_if_any()
         label_mean = float(answers[PREDICTION].to_numpy().mean())
         score = regression_score(truth.to_numpy(), predicted, label_mean)
+        diagnosis = Diagnosis(residuals=residuals(truth.to_numpy(), predicted))
         losses, scored = (predicted - truth.to_numpy()) ** 2, predicted.tobytes()
     return Verdict(
         **dict(score),
         scored_rows=len(tested),
         ignored_rows=ignored,
         losses=tuple(block_losses(losses)),
+        diagnosis=diagnosis,
         fingerprint=hashlib.sha256(scored).hexdigest(),
     )
 

@@ -119,6 +119,14 @@ entries = _table(
     Index("recent_entries", "token_id", "created_at"),
 )
 
+# Apart from the entries, so that reading a board does not pay for them.
+diagnoses = _table(
+    "diagnoses",
+    Column("entry_id", BigInteger, primary_key=True, autoincrement=False),
+    Column("record", JSON, nullable=False),  # relarium.diagnosis.Diagnosis
+    ForeignKeyConstraint(["entry_id"], ["entries.id"]),
+)
+
 # A job has a row once it is first claimed. Whether a result exists is for `entries` to say.
 jobs = _table(
     "jobs",

@@ -14,6 +14,7 @@ from relarium.catalogue.accounts import (
 )
 from relarium.catalogue.tables import (
     CATALOGUE,
+    diagnoses,
     entries,
     information,
     jobs,
@@ -73,7 +74,7 @@ def _provision(settings: Settings, sets_guest: bool) -> None:
 def _admit_site(session: Session, password: str | None) -> None:
     query(session, f"GRANT READ_ONLY ADMIN ON *.* TO {SITE} IDENTIFIED BY %s", password)
     query(session, f"GRANT SELECT ON {CATALOGUE}.* TO {SITE}")
-    for table in (entries, jobs, revisions):
+    for table in (entries, diagnoses, jobs, revisions):
         query(session, f"GRANT INSERT, UPDATE ON {CATALOGUE}.{table.name} TO {SITE}")
 
 

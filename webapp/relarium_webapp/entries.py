@@ -5,8 +5,9 @@ from datetime import UTC
 from anyio import from_thread
 from sqlalchemy import RowMapping, func, select, update
 
-from relarium.catalogue.tables import entries, revise, tokens
+from relarium.catalogue.tables import diagnoses, entries, revise, tokens
 from relarium.catalogue.tokens import Author
+from relarium.diagnosis import Diagnosis
 from relarium.errors import NotFoundError
 from relarium.records import Entry
 from relarium.standings import Board
@@ -40,6 +41,13 @@ def find_entry(site: Site, number: int, base_url: str) -> tuple[Entry, BoardVers
         # It was stored after this request began, perhaps by this very request.
         from_thread.run(site.revisions.refresh)
     return _entry(row, read_order(site, board).entry_ranks.get(number), base_url), board
+
+
+def find_diagnosis(site: Site, number: int) -> Diagnosis | None:
+    """A self-reported score has none."""
+    stored = select(diagnoses.c.record).join_from(diagnoses, entries)
+    rows = site.read(stored.where(entries.c.id == number, _STANDING))
+    return Diagnosis.model_validate(rows[0]["record"]) if rows else None
 
 
 def withdraw(site: Site, number: int, author: Author) -> None:

@@ -9,8 +9,9 @@ import polars as pl
 from sqlalchemy import func, select
 from sqlalchemy.dialects.mysql import insert
 
-from relarium.catalogue.tables import entries, revise
+from relarium.catalogue.tables import diagnoses, entries, revise
 from relarium.catalogue.tokens import Author
+from relarium.diagnosis import Diagnosis
 from relarium.errors import NotFoundError
 from relarium.records import File, Provenance
 from relarium.scoring import score_predictions
@@ -35,6 +36,7 @@ def submit_predictions(
         claim,
         substance=verdict.fingerprint,
         content=content,
+        diagnosis=verdict.diagnosis,
         provenance=Provenance.REPRODUCED if author.is_learner else Provenance.SCORED,
         metrics=verdict.metrics,
         intervals=verdict.intervals,
@@ -53,6 +55,7 @@ def submit_report(site: Site, board: BoardVersion, author: Author, report: Repor
         report,
         substance=f"{report.metric}={report.value!r}",
         content=None,
+        diagnosis=None,
         provenance=Provenance.SELF_REPORTED,
         metrics={report.metric: report.value},
         intervals={},
@@ -79,6 +82,7 @@ def _store(
     claim: Claim,
     substance: str,
     content: bytes | None,
+    diagnosis: Diagnosis | None,
     **values: Any,
 ) -> int:
     """A resend is the same entry: it takes what is newly told, and returns if it was withdrawn."""
@@ -104,4 +108,7 @@ def _store(
         connection.execute(revise(board.name))
         connection.execute(new.on_duplicate_key_update(withdrawn_at=None, **retold))
         number: int = connection.scalars(numbered).one()
+        if diagnosis is not None:
+            made = insert(diagnoses).values(entry_id=number, record=diagnosis.model_dump())
+            connection.execute(made.on_duplicate_key_update(record=made.inserted.record))
     return number

@@ -6,9 +6,11 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from relarium.legible import legible, percent
 from relarium.metrics import LABELS, LOWER_IS_BETTER
 from relarium_webapp.api import PREFIX
 from relarium_webapp.pages import formats, snippets
+from relarium_webapp.pages.residuals import residual_plot
 from relarium_webapp.published.selection import published_for
 
 _templates = Environment(
@@ -22,9 +24,10 @@ _templates = Environment(
 _templates.filters.update(
     number=formats.count, size=formats.size, score=formats.score, segment=formats.segment
 )
+_templates.filters.update(legible=legible, percent=percent)
 _templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False}
 _templates.globals.update(snippets=snippets, labels=LABELS, lower_is_better=LOWER_IS_BETTER)
-_templates.globals.update(published_for=published_for)
+_templates.globals.update(published_for=published_for, residual_plot=residual_plot)
 
 
 def compile_templates() -> None:

@@ -2,7 +2,8 @@
 
 from fastapi import APIRouter, Request, Response
 
-from relarium_webapp.entries import find_entry
+from relarium.explanation import Explanation
+from relarium_webapp.entries import find_diagnosis, find_entry
 from relarium_webapp.pages.rankings import board_view, leaderboard_view
 from relarium_webapp.pages.render import render
 from relarium_webapp.ranking.told import told_tables
@@ -26,4 +27,12 @@ def leaderboard(request: Request, site: CurrentSite, page: int = 1) -> Response:
 @router.get("/entry/{id}")
 def entry(request: Request, site: CurrentSite, id: int) -> Response:
     found, board = find_entry(site, id, str(request.base_url))
-    return render(request, "entry.html", entry=found, board=board, told=told_tables(found))
+    return render(
+        request,
+        "entry.html",
+        entry=found,
+        board=board,
+        explanation=Explanation.within(found.details),
+        diagnosis=find_diagnosis(site, id),
+        told=told_tables(found),
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from relarium.explanation import EXPLANATION, Explanation
 from relarium.records import Entry
 
 MOST_COLUMNS = 20
@@ -19,8 +20,9 @@ class Told:
 
 
 def told_tables(entry: Entry) -> list[Told]:
-    """The seed is left out of the details, since the page shows it apart."""
-    details = {name: value for name, value in entry.details.items() if name != "seed"}
+    """The seed and an explanation are left out of the details, since the page shows them apart."""
+    apart = {"seed", EXPLANATION} if Explanation.within(entry.details) else {"seed"}
+    details = {name: value for name, value in entry.details.items() if name not in apart}
     return [*tabulate("Settings", entry.settings), *tabulate("Details", details)]
 
 
