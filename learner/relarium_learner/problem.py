@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from relarium.collation import collated, value_ranks
 from relarium.folds import NO_FOLD
 from relarium.keys import class_names
 from relarium.local import targets as target_rows
@@ -67,6 +68,8 @@ class Split:
     """One row for each key."""
     training_slices: NDArray[np.int8] | None = None
     """On a temporal task, the fold of each training row: a higher one is later."""
+    training_groups: Rows | None = None
+    """Equal for training rows that had to share a fold, if any had to."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ class Problem:
     """For each row of the target table: its key, its fold, and its label as `prediction`."""
     read_database: Callable[[], Database]
     """Deferred, since not every model looks at the inputs."""
+    groups: Rows | None = None
+    """For each row of the target table, as `Split.training_groups`."""
 
     @property
     def answers(self) -> pl.DataFrame:
@@ -92,9 +97,9 @@ class Problem:
             labels = labels.rank("dense").cast(pl.Int64) - 1
         tested = target_rows.tested_rows(self.task, self.targets, fold).cast(pl.Int64)
         slices = folds[training] if is_temporal else None
-        return Split(
-            fold, training, labels.to_numpy(), classes, tested.to_numpy(writable=True), slices
-        )
+        groups = None if self.groups is None else self.groups[training]
+        tested_rows = tested.to_numpy(writable=True)
+        return Split(fold, training, labels.to_numpy(), classes, tested_rows, slices, groups)
 
 
 def read_problem(
@@ -107,8 +112,8 @@ def read_problem(
 ) -> Problem:
     target = task.target
     inputs = input_columns(task, visible_schema(schema, task).table(target.table))
-    names = list(dict.fromkeys([*task.key_source, *inputs, target.column]))
-    rows = read(schema.table(target.table), names)
+    table, grouping = schema.table(target.table), [task.group] if task.group else []
+    rows = read(table, list(dict.fromkeys([*task.key_source, *inputs, *grouping, target.column])))
     # The label comes last: it orders only rows that no model can tell apart.
     rows = take(rows, order([row_hashes(rows, task.key_source), rows[target.column]]))
     targets = target_rows.label_rows(task, rows, folds)
@@ -121,7 +126,14 @@ def read_problem(
             database = replace(database, present=present)
         return replace(database, meanings=meanings or {})
 
-    return Problem(task, targets, read_database)
+    return Problem(task, targets, read_database, _groups(task, table, rows))
+
+
+def _groups(task: Task, table: Table, rows: pl.DataFrame) -> Rows | None:
+    if task.group:
+        numbers = value_ranks(collated(rows[task.group].alias("group"), table.column(task.group)))
+        return np.where(numbers > 0, numbers, -np.arange(len(rows)))
+    return None if table.primary_key else value_ranks(row_hashes(rows, task.key_source))
 
 
 def read_inputs(

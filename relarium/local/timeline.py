@@ -57,6 +57,11 @@ class Timeline:
                 has_moved |= bool(later.any())
         return cls(is_dated, rows)
 
+    @property
+    def day(self) -> float:
+        """In moments. Where rows go by a number, one step of it."""
+        return 86_400e6 if self.is_dated else 1.0
+
     def moment(self, time: date | float | str) -> float:
         given = pl.Series([time])
         if isinstance(time, str):

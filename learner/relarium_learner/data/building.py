@@ -13,7 +13,7 @@ from relarium_learner.data.adjacency import Adjacency
 from relarium_learner.data.cells import Cells
 from relarium_learner.data.codebook import Codebook, TableCode, fit_codebook
 from relarium_learner.data.graph import DateColumn, Graph
-from relarium_learner.data.joins import Joins
+from relarium_learner.data.joins import Joins, sorted_by
 from relarium_learner.data.layout import MOST_ITEMS
 from relarium_learner.data.meaning import Meaning
 from relarium_learner.data.sentences import embed
@@ -100,8 +100,8 @@ def _adjacency(joins: Joins, codebook: Codebook, moments: NDArray[np.float64] | 
         rows = np.flatnonzero(lists.senders)
         if timeline is not None and moments is not None:
             ranks = np.searchsorted(moments, timeline.rows[code.ends[0]])
-            rows = _sorted_by(ranks, rows)
-        rows = _sorted_by(lists.senders, rows)
+            rows = sorted_by(ranks, rows)
+        rows = sorted_by(lists.senders, rows)
         if moments is not None:
             stamps.append((lists_before + lists.senders[rows]) * len(moments) + ranks[rows])
         slots.append((lists_before + lists.receivers).astype(np.int32))
@@ -116,9 +116,3 @@ def _adjacency(joins: Joins, codebook: Codebook, moments: NDArray[np.float64] | 
         None if moments is None else torch.from_numpy(np.concatenate(stamps).astype(np.int64)),
         None if moments is None else torch.from_numpy(moments),
     )
-
-
-def _sorted_by(numbers: Rows, rows: Rows) -> Rows:
-    """A stable sort. To sort plain words is several times as fast as `argsort`."""
-    words = np.sort(numbers[rows] << 32 | np.arange(len(rows)))
-    return rows.take(words & 0xFFFFFFFF)

@@ -83,7 +83,9 @@ class Codebook(Frozen):
         return Layout(tuple(shapes), tuple(links), numbers[self.target])
 
 
-def fit_codebook(joins: Joins, used: Collection[Meaning], hops: int) -> Codebook:
+def fit_codebook(
+    joins: Joins, used: Collection[Meaning], hops: int, embeds_text: bool = True
+) -> Codebook:
     """For a model that reads columns of the `used` meanings, up to `hops` keys from the target."""
     database = joins.database
     meanings = detect(database)
@@ -107,7 +109,7 @@ def fit_codebook(joins: Joins, used: Collection[Meaning], hops: int) -> Codebook
     ]
     names = [table.name for table in tables]
     links.sort(key=lambda link: names.index(link.ends[1]))
-    model = _text_model(database, tables)
+    model = _text_model(database, tables) if embeds_text else None
     return Codebook(
         tables=tuple(tables),
         links=tuple(links),

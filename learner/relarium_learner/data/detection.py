@@ -92,7 +92,7 @@ def _attribute(values: pl.Series, column: Column) -> Meaning:
         return Meaning.TIMESTAMP
     if column.kind is Kind.TEXT:
         return _text(values.head(SAMPLE_ROWS), column)
-    if _is_named_as_code(column.name):
+    if is_named_as_code(column.name):
         return _category(values, column, Meaning.OMITTED)
     if column.kind is Kind.INTEGER:
         sample = values.head(SAMPLE_ROWS)
@@ -117,7 +117,7 @@ def _text(values: pl.Series, column: Column) -> Meaning:
     if _category(values, column, Meaning.TEXT) is Meaning.CATEGORICAL:
         return Meaning.CATEGORICAL
     # What lacks words, such as a serial number, would tell a language model only its spelling.
-    is_prose = _mostly(_WORD, examples) and not _is_named_as_code(column.name)
+    is_prose = _mostly(_WORD, examples) and not is_named_as_code(column.name)
     return Meaning.TEXT if is_prose else Meaning.OMITTED
 
 
@@ -145,7 +145,7 @@ def _category(values: pl.Series, column: Column, otherwise: Meaning) -> Meaning:
     return Meaning.CATEGORICAL if is_shared else otherwise
 
 
-def _is_named_as_code(name: str) -> bool:
+def is_named_as_code(name: str) -> bool:
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
     return bool(words) and words[-1].lower() in _CODE_WORDS
 

@@ -40,3 +40,9 @@ class Joins:
         if to_child:
             return Lists(matched.parents, matched.children, matched.size)
         return Lists(matched.children, matched.parents, matched.size)
+
+
+def sorted_by(numbers: Rows, rows: Rows) -> Rows:
+    """A stable sort. To sort plain words is several times as fast as `argsort`."""
+    words = np.sort(numbers[rows] << 32 | np.arange(len(rows)))
+    return rows.take(words & 0xFFFFFFFF)

@@ -22,6 +22,7 @@ def lean(source: Source, used: Collection[Meaning], hops: int) -> Source:
     near = tables_within(visible, task.target.table, hops + 1) if hops else {task.target.table}
     unused = {Kind.BINARY, Kind.GEOMETRY, *(() if Meaning.TIMESTAMP in used else TIME_KINDS)}
     kept = {(task.target.table, name) for name in task.key_source} | set(task.times.items())
+    kept |= {(task.target.table, task.group)} if task.group else set()
     kept |= {(t, c) for t, chosen in source.meanings.items() for c in chosen if chosen[c] in used}
     for table in schema.tables:
         kept |= {(table.name, name) for name in table.primary_key}

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from relarium_learner.kernels.compiling import bare_kernel
 from relarium_learner.kernels.lanes import (
     WIDTH,
     exp2,
@@ -16,7 +17,7 @@ from relarium_learner.kernels.lanes import (
     splat,
     store,
 )
-from relarium_learner.kernels.native import Floats, Places, bare_kernel
+from relarium_learner.kernels.native import Floats, Places
 
 CHUNK = 32
 """Cells that stay in the first cache while all of the other row's pass by."""

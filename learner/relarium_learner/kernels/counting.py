@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from relarium_learner.kernels.native import Places, array, kernel
+from relarium_learner.kernels.compiling import kernel
+from relarium_learner.kernels.native import Places, array
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
+from relarium_learner.kernels.compiling import kernel
 from relarium_learner.kernels.lanes import WIDE, WIDTH, load_wide, repeat_wide, store, turn
-from relarium_learner.kernels.native import Floats, Places, kernel
+from relarium_learner.kernels.native import Floats, Places
 
 TILE = 8
 """Rows of the product that are summed at once, in sixteen of AVX-512's registers."""

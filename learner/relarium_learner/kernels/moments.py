@@ -5,8 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from relarium_learner.kernels.compiling import kernel
 from relarium_learner.kernels.lanes import WIDTH, if_positive, load, splat, store
-from relarium_learner.kernels.native import Floats, Places, array, is_native, kernel, run
+from relarium_learner.kernels.native import Floats, Places, array, is_native, run
 
 
 def moments(values: Tensor, shares: Tensor, slots: Tensor, count: int) -> Tensor:

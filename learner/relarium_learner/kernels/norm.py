@@ -6,16 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from relarium_learner.kernels.compiling import inlined, kernel
 from relarium_learner.kernels.lanes import ALL, WIDTH, fold, load, root, splat, store
-from relarium_learner.kernels.native import (
-    Floats,
-    Places,
-    array,
-    inlined,
-    is_native,
-    kernel,
-    run,
-)
+from relarium_learner.kernels.native import Floats, Places, array, is_native, run
 
 LEAST_VARIANCE = 1e-5
 

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from relarium_learner.kernels.compiling import kernel
 from relarium_learner.kernels.lanes import ALL, WIDTH, fold, load, splat, store
-from relarium_learner.kernels.native import Floats, Places, array, is_native, kernel, run
+from relarium_learner.kernels.native import Floats, Places, array, is_native, run
 
 _ONES, _IN_ORDER = np.zeros(0, np.float32), np.zeros(0, np.int64)
 

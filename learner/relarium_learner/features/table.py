@@ -1,0 +1,87 @@
+"""The features of every target row, as arrays for a model and as a frame for a user."""
+
+import math
+import time
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse
+
+from relarium_learner.data.layout import RARE
+from relarium_learner.data.values import SECONDS_A_DAY
+from relarium_learner.features.colours import count_colours
+from relarium_learner.features.computer import Computer
+from relarium_learner.features.plan import FeaturePlan, Scheme, plan_features
+from relarium_learner.features.related import Related
+from relarium_learner.features.terms import Op, Sort, Term
+from relarium_learner.features.walking import Walk
+from relarium_learner.problem import Database
+
+LARGEST = 1e30
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    plan: FeaturePlan
+    dense: NDArray[np.float32]
+    """[terms, rows], with NaN for NULL. A category is its code, which has no order."""
+    bags: tuple[sparse.csr_array, ...]
+    """Each [rows, items]: one for each of the plan's bags, and then of its smoothed ones."""
+    related: tuple[Related, ...]
+
+    @classmethod
+    def of(cls, plan: FeaturePlan, computer: Computer, deadline: float = math.inf) -> Self:
+        """At the deadline, the plan is cut short: it starts with the simplest features."""
+        rows = len(computer.database.frames[plan.codebook.target])
+        dense, done, bags = np.empty((len(plan.terms), rows), np.float32), 0, []
+        with np.errstate(all="ignore"):
+            for term in plan.terms:
+                if term.link >= 0 and time.monotonic() > deadline:
+                    break
+                np.clip(
+                    computer.values(term, computer.root),
+                    -LARGEST,
+                    LARGEST,
+                    out=dense[done],
+                    casting="unsafe",
+                )
+                done += 1
+        for term in plan.bags:
+            if time.monotonic() > deadline:
+                break
+            is_colours = term.op is Op.COLOURS
+            bags.append(
+                count_colours(computer, term) if is_colours else computer.bag(term, computer.root)
+            )
+        smoothed = tuple(number for number in plan.smoothed if number < len(bags))
+        kept = {"terms": plan.terms[:done], "costs": plan.costs[:done], "smoothed": smoothed}
+        plan = plan.model_copy(update=kept | {"bags": plan.bags[: len(bags)]})
+        bags += [Walk(computer, plan.neighbours).smooth(bags[number]) for number in smoothed]
+        related = tuple(Related(computer, relation) for relation in plan.relations)
+        return cls(plan, dense[:done], tuple(bags), related)
+
+
+def feature_frame(database: Database, most: int | None = None) -> pl.DataFrame:
+    """The dense features, named in words, in the order of the target's rows. None uses a label."""
+    plan, computer = plan_features(database, Scheme(most=most, most_bags=0, relates=False))
+    wording, columns = plan.wording(), {}
+    with np.errstate(all="ignore"):
+        for term in plan.terms:
+            name = wording.name(term)
+            while name in columns:  # A column may be both a number and a category.
+                name += " again" if term.sort is Sort.CATEGORY else " as a number"
+            columns[name] = _series(name, term, computer)
+    return pl.DataFrame(list(columns.values()))
+
+
+def _series(name: str, term: Term, computer: Computer) -> pl.Series:
+    values = computer.values(term, computer.root)
+    if term.sort is Sort.CATEGORY:
+        names = [None] * (RARE + 1) + list(computer.vocabulary(term).names)
+        return pl.Series(name, names, pl.String).gather(values)
+    if term.sort is Sort.NUMBER:
+        return pl.Series(name, values, nan_to_null=True)
+    return pl.Series(name, (values * SECONDS_A_DAY * 1e3).round().astype("datetime64[ms]"))

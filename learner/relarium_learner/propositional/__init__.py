@@ -1,0 +1,1 @@
+"""Models on the table of features, and `auto`, which blends them."""

@@ -1,0 +1,185 @@
+"""One fold's training rows, parted for validation, with the features that each part may see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from relarium_learner.constant import prior
+from relarium_learner.features.related import Floats, Known
+from relarium_learner.features.table import FeatureTable
+from relarium_learner.problem import Rows, Split
+
+PARTS = 5
+LOTS = 2 * PARTS
+"""A training row is told the labels of the other lots."""
+ENOUGH_VALIDATION_ROWS = 3_000
+MOST_VALIDATION_ROWS = 20_000
+MOST_TOLD_CLASSES = 8
+"""With more, a relation gives the shares of the most frequent, and the place of its favourite."""
+
+Values = NDArray[np.float64]
+"""[rows, outputs]: the probability of each class, or the label in deviations from its mean."""
+
+
+@dataclass(frozen=True)
+class Aim:
+    """What a model's outputs mean."""
+
+    prior: Values
+    """The share of each class, or the mean."""
+    scale: float
+    """The labels' deviation, or 0 if they are classes."""
+
+    @classmethod
+    def of(cls, split: Split) -> "Aim":
+        return cls(
+            prior(split), 0.0 if split.classes else float(split.training_labels.std()) or 1.0
+        )
+
+    @property
+    def is_classes(self) -> bool:
+        return not self.scale
+
+    @property
+    def constant(self) -> Values:
+        return self.prior if self.is_classes else np.zeros(1)
+
+    def targets(self, labels: NDArray[np.int64] | NDArray[np.float64]) -> Floats:
+        """The outputs of a perfect model."""
+        if self.is_classes:
+            return np.eye(len(self.prior), dtype=np.float32)[labels.astype(np.int64)]
+        return ((labels - self.prior[0]) / self.scale).astype(np.float32)[:, None]
+
+    def forecast(self, values: Values) -> Values:
+        return values if self.is_classes else values * self.scale + self.prior
+
+
+@dataclass(frozen=True)
+class View:
+    """Some target rows, as a model sees them."""
+
+    table: FeatureTable
+    rows: Rows
+    related: Floats
+    """[rows, features] of the labels of related rows."""
+    owners: Rows
+    """For each of those features, its relation."""
+
+
+@dataclass(frozen=True)
+class Part:
+    training: View
+    targets: Floats
+    validation: View | None = None
+    """None when every training row is fitted."""
+
+
+def view(table: FeatureTable, aim: Aim, asks: Sequence[tuple[Known, Rows]]) -> View:
+    """The rows of all `asks`, in their order. Each is told of its known labels alone."""
+    rows = np.concatenate([rows for _, rows in asks])
+    blocks = [
+        np.vstack([_told(*related.features(known, own), aim) for known, own in asks])
+        for related in table.related
+    ]
+    owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
+    return View(table, rows, np.hstack([np.zeros((len(rows), 0), np.float32), *blocks]), owners)
+
+
+def _told(labels: Floats, support: Floats, aim: Aim) -> Floats:
+    if len(aim.prior) == 2:
+        labels = labels[:, 1:]
+    elif len(aim.prior) > MOST_TOLD_CLASSES:
+        by_size = np.argsort(-aim.prior, kind="stable")
+        labels = labels[:, by_size]
+        favourite = [labels.argmax(1), labels.max(1)]
+        labels = np.column_stack([labels[:, :MOST_TOLD_CLASSES], *favourite]).astype(np.float32)
+    return np.hstack([labels, support])
+
+
+class Lesson:
+    def __init__(self, table: FeatureTable, split: Split, seed: int) -> None:
+        self.table, self.split, self.aim = table, split, Aim.of(split)
+        # Seeded by the fold, so that a fold comes out the same alone as among the others.
+        random = np.random.default_rng([seed, split.fold])
+        self.seed = int(random.integers(2**30))
+        self.targets = self.aim.targets(split.training_labels)
+        slices = split.training_slices
+        self.is_temporal = slices is not None and slices.min() < slices.max()
+        self._lots = np.asarray(slices, np.int64) if self.is_temporal else _deal(split, random)
+        self.held_out: list[Rows] = []
+        """For each part, positions among the training rows."""
+        self._kept: list[Rows] = []
+        for held, kept in self._partings():
+            if sum(map(len, self.held_out)) < ENOUGH_VALIDATION_ROWS and len(held) and len(kept):
+                self.held_out.append(random.permutation(held)[:MOST_VALIDATION_ROWS])
+                self._kept.append(kept)
+        self.checked = np.concatenate([np.zeros(0, np.int64), *self.held_out])
+
+    @property
+    def wants_refit(self) -> bool:
+        """Whether some training rows are in no part's model."""
+        return self.is_temporal or len(self.checked) < len(self.targets)
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return [
+            self._part(kept, held) for kept, held in zip(self._kept, self.held_out, strict=True)
+        ]
+
+    @cached_property
+    def whole(self) -> Part:
+        return self._part(np.arange(len(self.targets)), None)
+
+    @cached_property
+    def tested(self) -> View:
+        everyone = self._known(np.arange(len(self.targets)))
+        return view(self.table, self.aim, [(everyone, self.split.tested_rows)])
+
+    def loss(self, values: Values) -> float:
+        """The squared error on the `checked` rows, as a share of the constant's."""
+        targets = self.targets[self.checked]
+        return float(
+            ((values - targets) ** 2).sum() / (((self.aim.constant - targets) ** 2).sum() or 1)
+        )
+
+    def _partings(self) -> list[tuple[Rows, Rows]]:
+        lots = self._lots
+        if self.is_temporal:  # The latest slices, each from those before it.
+            latest = np.unique(lots)[:0:-1][:2]
+            return [(np.flatnonzero(lots == s), np.flatnonzero(lots < s)) for s in latest]
+        parts = lots % PARTS
+        return [(np.flatnonzero(parts == p), np.flatnonzero(parts != p)) for p in range(PARTS)]
+
+    def _known(self, positions: Rows) -> Known:
+        labels = self.targets[positions] - self.aim.constant.astype(np.float32)
+        return Known(self.split.training_rows[positions], labels)
+
+    def _part(self, kept: Rows, held: Rows | None) -> Part:
+        rows, lots = self.split.training_rows, self._lots[kept]
+        owns, asks = [], []
+        for lot in np.unique(lots):
+            owns.append(kept[lots == lot])
+            others = kept[lots < lot if self.is_temporal else lots != lot]
+            asks.append((self._known(others), rows[owns[-1]]))
+        training, targets = view(self.table, self.aim, asks), self.targets[np.concatenate(owns)]
+        if held is None:
+            return Part(training, targets)
+        return Part(
+            training, targets, view(self.table, self.aim, [(self._known(kept), rows[held])])
+        )
+
+
+def _deal(split: Split, random: np.random.Generator) -> Rows:
+    """Lots that are each spread over the labels' range, and part no group."""
+    order = random.permutation(len(split.training_rows))
+    order = order[np.argsort(split.training_labels[order], kind="stable")]
+    lots = np.empty(len(order), np.int64)
+    if split.training_groups is None:
+        lots[order] = np.arange(len(order)) % LOTS
+    else:
+        _, firsts, groups = np.unique(split.training_groups[order], True, True)
+        lots[order] = firsts.argsort().argsort()[groups] % LOTS
+    return lots

@@ -1,0 +1,113 @@
+"""What every member of a blend is, and how those that improve step by step are trained."""
+
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from relarium_learner.learner import Allowance
+from relarium_learner.propositional.lesson import Lesson, Part, Values, View
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+LEAST_GAIN = 5e-4
+"""Of the loss so far. A smaller gain does not renew the patience."""
+
+Weights = NDArray[np.float64]
+"""How much each of `inputs.sources` mattered."""
+
+
+class Predictor(Protocol):
+    def predict(self, view: View) -> Values: ...
+
+
+class Pupil(Protocol):
+    """One part's model while it learns."""
+
+    def advance(self, steps: int) -> None: ...
+
+    def validation(self) -> Values: ...
+
+    def keep(self) -> None:
+        """Marks the present state as the one to finish with."""
+
+    def finish(self) -> tuple[Predictor, Weights]: ...
+
+
+@dataclass(frozen=True)
+class Course:
+    """How one kind of model is trained."""
+
+    enrol: Callable[[Part, int, int], Pupil]
+    """From a part, a seed and a number of threads."""
+    stride: int
+    """Steps between two checks."""
+    most_steps: int
+    patience: int
+    """Steps without a gain. It grows with the steps that did gain."""
+
+
+@dataclass(frozen=True)
+class Fitted:
+    checked: Values
+    """For the lesson's `checked` rows, each from a model that did not see its label."""
+    predictors: tuple[Predictor, ...]
+    """Their mean is the member's prediction."""
+    weights: Weights
+    steps: int = 1
+    seconds: float = 0
+    """That it would take to fit every training row."""
+    course: Course | None = None
+
+
+def fit_parts(course: Course, lesson: Lesson, allowance: Allowance) -> Fitted:
+    """All parts go in step, and stop where their pooled loss is least: one part's is too noisy."""
+    parts, began = lesson.parts, time.monotonic()
+    threads, most = max(CORES // len(parts), 1), allowance.steps or course.most_steps
+    with ThreadPoolExecutor(CORES) as pool:
+        seeds = range(lesson.seed, lesson.seed + len(parts))
+        pupils = list(pool.map(course.enrol, parts, seeds, [threads] * len(parts)))
+
+        def advance(pupil: Pupil, steps: int) -> Values:
+            pupil.advance(steps)
+            return pupil.validation()
+
+        done = gained = best_steps = 0
+        least, best, seconds = np.inf, np.zeros(0), 0.0
+        while done < most and (allowance.steps or done - gained < course.patience + gained // 8):
+            steps, before = min(course.stride, most - done), time.monotonic()
+            values = np.vstack(list(pool.map(advance, pupils, [steps] * len(parts))))
+            done, loss = done + steps, lesson.loss(values)
+            gained = done if loss < least * (1 - LEAST_GAIN) - 1e-7 else gained
+            if loss < least or not best_steps:
+                least, best, best_steps, seconds = loss, values, done, time.monotonic() - began
+                for pupil in pupils:
+                    pupil.keep()
+            if allowance.seconds_left < time.monotonic() - before:
+                break
+        predictors, weights = zip(*(pupil.finish() for pupil in pupils), strict=True)
+    seconds *= (
+        len(lesson.targets) / sum(len(part.targets) for part in parts) * min(len(parts), CORES)
+    )
+    return Fitted(best, predictors, np.sum(weights, 0), best_steps, seconds, course)
+
+
+def refit(fitted: Fitted, lesson: Lesson, allowance: Allowance) -> tuple[Predictor, ...]:
+    """On every training row, for as many steps as did best. Without the time, as it was."""
+    if fitted.course is None or allowance.seconds_left < fitted.seconds:
+        return fitted.predictors
+    pupil, stride = fitted.course.enrol(lesson.whole, lesson.seed, CORES), fitted.course.stride
+    for done in range(0, fitted.steps, stride):
+        if allowance.seconds_left < 0:
+            return fitted.predictors
+        pupil.advance(min(stride, fitted.steps - done))
+    pupil.keep()
+    again = pupil.finish()[0]
+    # The parts' models add to the mean, unless they lack the latest rows.
+    return (
+        (again,) if lesson.is_temporal else (*[again] * len(fitted.predictors), *fitted.predictors)
+    )
