@@ -61,6 +61,9 @@ def run_peers(problem: Problem, cache_folder: Path) -> Iterator[Result]:
 
 
 def _predict(problem: Problem, peer: str, folder: Path) -> bytes:
+    described = plan.Plan.read(folder)
+    if plan.NO_SIBLINGS in peer and all(link.child != described.target for link in described.links):
+        raise PeerError(f"{TIMED_OUT}, with no join to drop")
     task, values, lines = problem.task, run_peer("predict", peer, folder, SECONDS), []
     for split in map(problem.split, task.tested_folds):
         keys = problem.targets[list(task.key)][split.tested_rows]

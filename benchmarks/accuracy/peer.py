@@ -32,7 +32,7 @@ ROWS_OF_A_LEAF = 20
 def prepare(peer: str, plan: Plan, frames: Frames) -> Features:
     if peer.startswith(names.FASTPROP):
         fastprop = _fastprop(peer, plan, frames, threads=1)
-        return lambda rows, labels: fastprop.builder(rows, labels)()
+        return lambda rows, labels: fastprop.fetch(fastprop.builder(rows, labels)())
     own = _dates_as_numbers(frames[plan.target]).filter(regex=TREE_INPUTS)
     if peer == names.SINGLE:
         return lambda *_: own
@@ -91,13 +91,14 @@ def predict(peer: str, plan: Plan, frames: Frames, splits: Any) -> dict[str, Any
 
 
 def clock(peer: str, plan: Plan, frames: Frames, splits: Any) -> dict[str, Any]:
-    """For getML, the tables are in memory once its engine has them."""
+    """getML is not charged for sending the tables to its engine, nor for fetching the result."""
     if peer == names.FEATURETOOLS:
         from benchmarks.accuracy.peer_featuretools import synthesise
 
         return asdict(fastest(partial(synthesise, plan, frames)))
     fold, fastprop = splits["folds"][0], _fastprop(peer, plan, frames, os.cpu_count() or 1)
-    return asdict(fastest(fastprop.builder(splits[f"rows{fold}"], splits[f"labels{fold}"])))
+    build = fastprop.builder(splits[f"rows{fold}"], splits[f"labels{fold}"])
+    return asdict(fastest(build, fastprop.fetch))
 
 
 def main(job: str, peer: str, folder: Path) -> None:

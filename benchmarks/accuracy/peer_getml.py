@@ -16,6 +16,8 @@ from benchmarks.accuracy.plan import CATEGORY, DEPTH, NUMBER, ROW, TIME, TREE_IN
 FEATURES = 200
 MOST_TARGETS = 10
 """It has no loss for many classes, so it selects features against the commonest, one by one."""
+HUB_ROWS = 100
+"""For each target row. Its time grows with the pairs of rows that a path joins."""
 
 
 def start_engine(home: Path) -> None:
@@ -34,24 +36,23 @@ class Settings:
     threads: int
     most_frequent: int = 0
     """How many values of each category it counts."""
-    siblings: bool = True
-    """Whether a path may go up to a parent and down again."""
+    hubs: bool = True
+    """Whether a path may go up to a parent and down again to very many rows."""
 
 
 class FastProp:
     """A database that has been sent to the engine."""
 
     def __init__(self, plan: Plan, frames: Mapping[str, pd.DataFrame], settings: Settings) -> None:
-        self.plan, self.settings = plan, settings
+        self.plan, self.frames, self.settings = plan, frames, settings
         self.joined: set[str] = set()
-        self.columns = {table: list(frame.columns) for table, frame in frames.items()}
         # Its own columns reach the trees as they are. Its dates are compared with those of others.
         self.own = frames[plan.target].filter(regex=TREE_INPUTS)
         self.population = frames[plan.target].drop(columns=list(self.own))
         self._placeholder(plan.target, "population", DEPTH, None)
         self.tables = {table: _send(table, frames[table]) for table in self.joined}
 
-    def builder(self, rows: NDArray[Any], labels: NDArray[Any]) -> Callable[[], pd.DataFrame]:
+    def builder(self, rows: NDArray[Any], labels: NDArray[Any]) -> Callable[[], Any]:
         """Sends the labels. What it returns fits on `rows` and transforms every target row."""
         targets = {"target": labels.astype(float)}
         if self.plan.is_classification:
@@ -62,7 +63,7 @@ class FastProp:
         every = _send("every", self.population.assign(**dict.fromkeys(targets, 0.0)))
         return partial(self._build, training, every)
 
-    def _build(self, training: Any, every: Any) -> pd.DataFrame:
+    def _build(self, training: Any, every: Any) -> Any:
         import getml
 
         learner = getml.feature_learning.FastProp(
@@ -77,7 +78,10 @@ class FastProp:
         )
         pipeline.fit(training, self.tables, check=False)
         # As an array, its result would lack the categories of the parents.
-        made = pipeline.transform(every, self.tables, df_name="features")
+        return pipeline.transform(every, self.tables, df_name="features")
+
+    def fetch(self, made: Any) -> pd.DataFrame:
+        """What a builder left in the engine, beside the target table's own columns."""
         inputs = [*made.roles.numerical, *made.roles.categorical]
         matrix: pd.DataFrame = made.to_pandas()[inputs]
         return pd.concat([self.own, matrix], axis=1)
@@ -88,20 +92,29 @@ class FastProp:
         import getml
 
         relationship = getml.data.relationship
-        columns = list(self.population.columns) if came_by is None else self.columns[table]
+        columns = list((self.population if came_by is None else self.frames[table]).columns)
         placeholder = getml.data.Placeholder(name, _roles(columns))
         for link in self.plan.links if hops else ():
             if link.child == table and came_by != (link, False):
                 parent = self._placeholder(link.parent, link.parent, hops - 1, (link, True))
                 placeholder.join(parent, on=(link.key, ROW), relationship=relationship.many_to_one)
                 self.joined.add(link.parent)
-            is_sibling = came_by == (link, True)
-            is_left_out = is_sibling and (link.is_one_to_one or not self.settings.siblings)
-            if link.parent == table and not is_left_out:
+            if link.parent == table and self._descends(link, came_by):
                 child = self._placeholder(link.child, link.child, hops - 1, (link, False))
                 placeholder.join(child, on=(ROW, link.key))
                 self.joined.add(link.child)
         return placeholder
+
+    def _descends(self, link: Link, came_by: tuple[Link, bool] | None) -> bool:
+        """`came_by` is the link that led to the parent, and whether it was followed upwards."""
+        if came_by is None or not came_by[1]:
+            return True
+        up = came_by[0]
+        if up == link and link.is_one_to_one:
+            return False
+        children = self.frames[link.child][link.key].value_counts()
+        reached = self.frames[up.child][up.key].map(children).fillna(0).mean()
+        return self.settings.hubs or bool(reached <= HUB_ROWS)
 
 
 def _roles(columns: list[str]) -> dict[str, list[str]]:

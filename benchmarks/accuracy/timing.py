@@ -14,11 +14,11 @@ class Timing:
     features: int
 
 
-def fastest(build: Callable[[], Any]) -> Timing:
+def fastest(build: Callable[[], Any], fetch: Callable[[Any], Any] = lambda made: made) -> Timing:
     """The best of a few builds of a matrix. One that takes many seconds is not repeated."""
     seconds: list[float] = []
     while len(seconds) < REPEATS and sum(seconds) < REPEAT_SECONDS:
         began = time.perf_counter()
-        matrix = build()
+        made = build()
         seconds.append(time.perf_counter() - began)
-    return Timing(min(seconds), matrix.shape[1])
+    return Timing(min(seconds), fetch(made).shape[1])

@@ -151,7 +151,7 @@ def test_failures_are_kept_and_our_side_is_the_real_command(site, tmp_path, monk
         problem = fetch_source(client, client.task("shop", "main")).problem()
     field, again = (scores.gather_field(problem, Group.HELD_OUT, tmp_path) for _ in range(2))
     assert field == again
-    assert asked == [peer.name for peer in field.peers[1:]]
-    assert asked[2:] == ["getml_fastprop", "getml_fastprop_nosiblings"]
+    assert asked == ["lightgbm_single", "featuretools", "getml_fastprop"]
+    assert [peer.failure for peer in field.peers[1:4]] == [TIMED_OUT] * 3
     line = scores.train(problem, field, "constant", 30)
     assert line.comparison == Comparison(Standing.LEVEL, 1, False)
