@@ -50,7 +50,12 @@ class FastProp:
         self.own = frames[plan.target].filter(regex=TREE_INPUTS)
         self.population = frames[plan.target].drop(columns=list(self.own))
         self._placeholder(plan.target, "population", DEPTH, None)
-        self.tables = {table: _send(table, frames[table]) for table in self.joined}
+        above = {plan.target}
+        for _ in range(DEPTH):
+            above |= {link.parent for link in plan.links if link.child in above}
+        # It refuses a NULL among the numbers that a target row takes from its parents.
+        filled = {t: _filled(frames[t]) for t in above - {plan.target}}
+        self.tables = {t: _send(t, filled.get(t, frames[t])) for t in self.joined}
 
     def builder(self, rows: NDArray[Any], labels: NDArray[Any]) -> Callable[[], Any]:
         """Sends the labels. What it returns fits on `rows` and transforms every target row."""
@@ -115,6 +120,10 @@ class FastProp:
         children = self.frames[link.child][link.key].value_counts()
         reached = self.frames[up.child][up.key].map(children).fillna(0).mean()
         return self.settings.hubs or bool(reached <= HUB_ROWS)
+
+
+def _filled(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.fillna(frame.filter(regex=f"^{NUMBER}").mean().fillna(0))
 
 
 def _roles(columns: list[str]) -> dict[str, list[str]]:
