@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from benchmarks.accuracy.plan import CATEGORY, DEPTH, NUMBER, ROW, TIME, TREE_INPUTS, Link, Plan
 
+NO_ROW = -1
 FEATURES = 200
 MOST_TARGETS = 10
 """It has no loss for many classes, so it selects features against the commonest, one by one."""
@@ -123,6 +124,9 @@ class FastProp:
 
 
 def _filled(frame: pd.DataFrame) -> pd.DataFrame:
+    """With one more row, which is the parent of the rows that have none."""
+    frame = frame.reindex(range(len(frame) + 1)).assign(**{ROW: [*frame[ROW], NO_ROW]})
+    frame = frame.fillna(dict.fromkeys(frame.filter(regex=f"^{CATEGORY}").columns, ""))
     return frame.fillna(frame.filter(regex=f"^{NUMBER}").mean().fillna(0))
 
 
@@ -140,5 +144,5 @@ def _roles(columns: list[str]) -> dict[str, list[str]]:
 def _send(name: str, frame: pd.DataFrame) -> Any:
     import getml
 
-    keys = frame.filter(regex="^key").fillna(-1).astype(int)  # A NULL has made them floats.
+    keys = frame.filter(regex="^key").fillna(NO_ROW).astype(int)  # A NULL has made them floats.
     return getml.DataFrame.from_pandas(frame.assign(**keys), name, _roles(list(frame.columns)))
