@@ -34,6 +34,7 @@ COMMANDS = {
     "download": Command(_PLAIN, None, "Fetch a dataset's tables, or a task's rows."),
     "submit": Command(_PLAIN, None, "Send predictions to a board."),
     "withdraw": Command(_PLAIN, None, "Take an entry of yours off its board."),
+    "features": Command(f"{_LEARNER}.features", "learner", "Write a task's features as Parquet."),
     "train": Command(f"{_LEARNER}.train", "learner", "Train a model on a task and score it."),
     "predict": Command(f"{_LEARNER}.predict", "learner", "Apply a saved model to a database."),
     "schema": Command(f"{_LEARNER}.schema", "learner", "Write what each column means, to edit."),

@@ -51,7 +51,7 @@ def time_peer(peer: str, database: Database, split: Split) -> Timing:
 
 def races(case: str, database: Database, split: Split) -> Iterator[Race]:
     """We are asked for as many features as each peer built."""
-    from relarium_learner.features.table import feature_frame
+    from relarium_learner.features.frame import feature_frame
 
     rows = sum(map(len, database.frames.values()))
     for peer in (FASTPROP, FEATURETOOLS):

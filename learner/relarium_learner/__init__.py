@@ -1,21 +1,24 @@
-"""Trains blueprint models on a live database."""
+"""Trains models on a live database."""
 
 import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from relarium_learner.library import train, write_graph
+    from relarium_learner.library import feature_table, train, write_graph
     from relarium_learner.options import Options
     from relarium_learner.serving.prediction import predict
 
-__all__ = ["Options", "predict", "train", "write_graph"]
+__all__ = ["Options", "feature_table", "predict", "train", "write_graph"]
 
 # Torch then asks for huge pages for a large tensor, which makes it cheap to map one at each step.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# LightGBM's threads would spin while they wait, which on a busy machine stalls them all.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 _HOMES = {
     "Options": "options",
+    "feature_table": "library",
     "predict": "serving.prediction",
     "train": "library",
     "write_graph": "library",

@@ -19,14 +19,26 @@ class Allowance:
     """By `time.monotonic`."""
     steps: int | None = None
     """For each fold."""
+    whole: "Allowance | None" = None
+    """That of which this is a share."""
+    parts: float = 1
 
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
 
-    def share(self, parts: int) -> Self:
+    def share(self, parts: float) -> Self:
         """The first of that many equal parts of the time that is left."""
-        return replace(self, deadline=time.monotonic() + self.seconds_left / parts)
+        deadline = time.monotonic() + self.seconds_left / parts
+        return replace(self, deadline=deadline, whole=self, parts=parts)
+
+    def cut(self, fraction: float) -> Self:
+        """That much of the time that is left, within the same `whole`."""
+        return replace(self, deadline=time.monotonic() + self.seconds_left * fraction)
+
+    def renewed(self) -> "Allowance":
+        """After work that serves every part: the same share of what is left now."""
+        return self if self.whole is None else self.whole.share(self.parts)
 
 
 @dataclass(frozen=True)

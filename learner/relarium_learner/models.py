@@ -31,7 +31,10 @@ INSTANCES = (
     "dbformer-full",
 )
 """The functions of `blueprint.instances`."""
-MODELS = (CONSTANT, *INSTANCES)
+AUTO = "auto"
+ON_FEATURES = ("gbdt", "propositional", AUTO, "propositional-mlp")
+"""The keys of `propositional.families.FAMILIES`."""
+MODELS = (CONSTANT, *ON_FEATURES, *INSTANCES)
 """In the order in which boards are filled: the baselines, the leading model, then by cost."""
 
 
@@ -45,8 +48,8 @@ def find_blueprint(name: str, size: Size) -> "Blueprint":
     from relarium_learner.blueprint import instances
 
     check_model(name)
-    if name == CONSTANT:
-        raise RelariumError(f"{CONSTANT} has no network. Choose another model.")
+    if name in (CONSTANT, *ON_FEATURES):
+        raise RelariumError(f"This takes a graph network, such as dbformer, and {name} is none.")
     try:
         make = resolve_name(name) if ":" in name else getattr(instances, name.replace("-", "_"))
     except (ImportError, AttributeError, ValueError) as error:
@@ -57,13 +60,20 @@ def find_blueprint(name: str, size: Size) -> "Blueprint":
 
 def prepare(name: str, source: Source, options: Options) -> tuple[Problem, Learner]:
     if options.loading is Loading.MEMORY:
-        if name != CONSTANT:
+        if name in ON_FEATURES:
+            from relarium_learner.features.plan import MEANINGS
+            from relarium_learner.propositional.families import FAMILIES
+
+            source = lean(source, MEANINGS, FAMILIES[name].scheme.hops)
+        elif name != CONSTANT:
             from relarium_learner.training.graph_learner import hops_needed
 
             blueprint = find_blueprint(name, options.size)
             source = lean(source, blueprint.meanings, hops_needed(blueprint, options))
         problem = source.problem()
         return problem, prepare_learner(name, problem, options)
+    if name in ON_FEATURES:
+        raise RelariumError(f"{name} needs the rows in memory. Drop --loading, or use dbformer.")
     remote = RemoteTask(source, options.loading)
     if name == CONSTANT:
         return remote.problem, Constant()
@@ -73,6 +83,11 @@ def prepare(name: str, source: Source, options: Options) -> tuple[Problem, Learn
 def prepare_learner(name: str, problem: Problem, options: Options) -> Learner:
     if name == CONSTANT:
         return Constant()
+    if name in ON_FEATURES:
+        from relarium_learner.propositional.families import FAMILIES
+        from relarium_learner.propositional.feature_learner import FeatureLearner
+
+        return FeatureLearner(FAMILIES[name], problem.read_database(), options)
     from relarium_learner.training.graph_learner import GraphLearner
 
     blueprint = find_blueprint(name, options.size)

@@ -18,7 +18,7 @@ from relarium.task import FOLD_COUNT, Task
 from relarium_learner.evaluation import Evaluation, Report, evaluate
 from relarium_learner.graph_folder import GraphManifest, prepare_from_folder
 from relarium_learner.learner import Allowance, Learner
-from relarium_learner.models import CONSTANT, check_model, prepare
+from relarium_learner.models import AUTO, CONSTANT, ON_FEATURES, check_model, prepare
 from relarium_learner.options import Loading, Options
 from relarium_learner.problem import Problem
 from relarium_learner.sampling.reach import Reach
@@ -27,7 +27,6 @@ from relarium_learner.sources import Origin, open_source
 if TYPE_CHECKING:
     from relarium_learner.serving.model import TrainedModel
 
-DEFAULT_MODEL = "dbformer"
 DEFAULT_BUDGET = 120
 CLOSING_SECONDS = 3.0
 """Kept back from the budget for the interpreter's start and exit, scoring and submitting."""
@@ -70,6 +69,11 @@ class Run:
         return self.evaluation.verdict.metrics
 
 
+def default_model(options: Options, uses_graph_folder: bool) -> str:
+    """Only a graph network can do without the rows in memory."""
+    return "dbformer" if uses_graph_folder or options.loading is not Loading.MEMORY else AUTO
+
+
 def run_request(request: Request, report: Report) -> Run:
     """Every name is checked, and the database reached, before a model loads torch."""
     _check(request)
@@ -103,6 +107,12 @@ def _check(request: Request) -> None:
         request.steps is not None and request.steps < 1
     ):
         raise RelariumError(f"A fold is 0 to {FOLD_COUNT - 1}, and steps are at least 1.")
+    plain = Options(request.options.seed, loading=request.options.loading)
+    if request.model in ON_FEATURES and request.model != AUTO and request.options != plain:
+        raise RelariumError(
+            f"{request.model} has no graph network. Drop --channels, --sampling, --fan-out, --link "
+            "and --pretrain."
+        )
     is_direct = request.origin == Origin() and request.options.loading is Loading.MEMORY
     if request.graph is not None and not is_direct:
         raise RelariumError(
@@ -111,7 +121,7 @@ def _check(request: Request) -> None:
         )
     if request.save is not None:
         if request.model == CONSTANT:
-            raise RelariumError(f"{CONSTANT} has no network to save. Choose another model.")
+            raise RelariumError(f"{CONSTANT} has nothing to save. Choose another model.")
         existed = request.save.exists()
         with new_folder(request.save):  # So a folder that is full or locked wastes no training.
             pass
@@ -158,6 +168,10 @@ def _settings(request: Request) -> dict[str, Any]:
     }
     if request.model == CONSTANT:
         return settings
+    if schema is not None:
+        settings["schema_sha256"] = sha256(schema.read_bytes()).hexdigest()
+    if request.model in ON_FEATURES and options == Options(options.seed):
+        return settings
     settings |= {
         "channels": options.size.channels,
         "sampling": (reach.method if isinstance(reach, Reach) else reach).value,
@@ -166,8 +180,6 @@ def _settings(request: Request) -> dict[str, Any]:
     }
     if isinstance(reach, Reach):
         settings |= {"fan_out": reach.limits, "links": dict(reach.by_link)}
-    if schema is not None:
-        settings["schema_sha256"] = sha256(schema.read_bytes()).hexdigest()
     return settings
 
 
@@ -176,7 +188,7 @@ def save_run(run: Run, folder: Path, report: Report) -> None:
         raise RelariumError(f"Nothing was saved: {run.model} had no time to train. Raise --budget.")
     with new_folder(folder) as draft:
         run.trained.save(draft)
-    is_constant = not any(run.trained.card.has_weights)
+    is_constant = run.trained.card.is_constant
     caveat = " It never beat the constant, so it predicts the same for every row." * is_constant
     report(f"Saved the model in {folder}.{caveat}")
 

@@ -28,7 +28,7 @@ def test_the_servers_score_equals_the_learners(site, tmp_path):
     )
     result = json.loads(done.stdout)
     (entry,) = site.api("datasets/learner_shop/tasks/main/scores").json()["entries"]
-    assert (entry["model"], entry["provenance"]) == ("dbformer", "scored")
+    assert (entry["model"], entry["provenance"]) == ("auto", "scored")
     assert entry["url"] == result["entry"]["url"]
     assert (entry["metrics"], entry["intervals"]) == (result["metrics"], result["intervals"])
     assert result["metrics"]["accuracy"] > 0.9

@@ -57,13 +57,14 @@ class Generated:
         return replace(self, frames=self.frames | {target.table: rows})
 
 
-def generated(target, *tables, hidden=(), times=None):
+def generated(target, *tables, hidden=(), times=None, group=None):
     schema = Schema(tables=[described for described, _ in tables])
     frames = {described.name: rows for described, rows in tables}
     definition = TaskDefinition(
         target=find_target(schema, target),
         hidden=[find_hidden(schema, text) for text in hidden],
-        split="temporal" if times else "random",
+        split="temporal" if times else "grouped" if group else "random",
+        group=group,
         times=times or {},
     )
     task, answers = bind_task("d", definition, schema, frames[definition.target.table], "data")
@@ -184,4 +185,30 @@ def alike():
         table("molecules", {"id": range(40), "y": ["a", "b"] * 20}),
         table("atoms", atoms, "id", refers("molecule", "molecules")),
         table("bonds", bonds, "", refers("first", "atoms"), refers("second", "atoms")),
+    )
+
+
+def cited(kind="classification", papers=300, wordy=True):
+    """Papers mostly cite their own topic and, if `wordy`, favour its words. They have no column."""
+    random = np.random.default_rng(4)
+    topics = np.arange(papers) % 3
+    citing = np.repeat(np.arange(papers), 3)
+    same = random.integers(papers // 3, size=len(citing)) * 3 + topics[citing]
+    cites = {
+        "citing": citing,
+        "cited": np.where(random.random(len(citing)) < 0.9, same, citing[::-1]),
+    }
+    using = np.repeat(np.arange(papers), 4)
+    words = random.integers(150, size=len(using)) + 100 * topics[using] * wordy
+    labels = np.array(list("abc"))[topics] if kind == "classification" else topics * 1.5
+    return generated(
+        "papers.y",
+        table("papers", {"id": range(papers), "y": labels}),
+        table("cites", cites, "", refers("citing", "papers"), refers("cited", "papers")),
+        table(
+            "uses",
+            {"paper": using, "word": [f"w{w}" for w in words]},
+            "",
+            refers("paper", "papers"),
+        ),
     )

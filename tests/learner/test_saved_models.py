@@ -13,7 +13,9 @@ from polars.testing import assert_frame_equal
 
 import relarium_learner as rl
 from relarium.errors import RelariumError
+from relarium_learner.learner import Allowance
 from relarium_learner.models import INSTANCES, prepare
+from relarium_learner.problem import EVERY_LABEL
 from relarium_learner.sources import Origin, open_source
 from tests.learner.shops import shop_sql, sqlite_file
 from tests.stack import ROOT
@@ -68,10 +70,11 @@ def test_a_loaded_model_predicts_as_the_trained_one(tmp_path, model):
     hint = "UPDATE customers SET city = tier WHERE id % 4 > 0"
     db, folder = sqlite_file(tmp_path / "shop.sqlite", shop_sql(), hint), tmp_path / "model"
     run = rl.train(db=db, **TIER, model=model, steps=10, fold=0, save=folder)
-    assert all(run.trained.card.has_weights)
+    assert all(run.trained.card.fitted.has_weights)
     problem, learner = prepare(model, open_source(Origin(db=db, **TIER), print), rl.Options())
     rows = problem.targets["id"].arg_sort().to_numpy().astype(np.int64)
-    expected = run.trained.ensemble.predict(learner.feed, rows, np.random.default_rng(0))
+    _, ensemble = learner.train(problem.split(EVERY_LABEL), Allowance(steps=10))
+    expected = ensemble.predict(learner.feed, rows, np.random.default_rng(0))
     found = rl.predict(folder, db=db, all_rows=True)["p_basic", "p_gold"].to_numpy()
     assert np.allclose(found, expected, atol=1e-6)
 
@@ -125,22 +128,31 @@ def edited(example, tmp_path):
     return with_fields
 
 
-def test_a_file_alone_imports_no_code(example, edited, tmp_path, monkeypatch):
+def test_a_file_alone_imports_no_code(example, tmp_path, monkeypatch):
     (tmp_path / "mine.py").write_text("from relarium_learner.blueprint.instances import dbformer")
     monkeypatch.syspath_prepend(tmp_path)
-    folder, db = edited(model="mine:dbformer")
+    folder, db = tmp_path / "model", example[0] / "shop.sqlite"
+    rl.train(db=db, **TIER, model="dbformer", steps=40, fold=0, save=folder)
+    before, card = rl.predict(folder, db=db), json.loads((folder / "model.json").read_text())
+    (folder / "model.json").write_text(json.dumps(card | {"model": "mine:dbformer"}))
     with pytest.raises(RelariumError, match="--model"):
         rl.predict(folder, db=db)
     assert "mine" not in sys.modules
-    found = rl.predict(folder, db=db, model="mine:dbformer")
-    assert_frame_equal(found, example[1]["predictions"])
+    assert_frame_equal(rl.predict(folder, db=db, model="mine:dbformer"), before)
     with pytest.raises(RelariumError, match="do not fit"):
         rl.predict(folder, db=db, model="sage")
 
 
+def test_a_blend_is_made_of_known_parts_alone(example, edited):
+    fitted = json.loads((example[0] / "model/model.json").read_text())["fitted"]
+    folder, db = edited(fitted=fitted | {"blend": {"kind": "pathlib:Path", "fields": {}}})
+    with pytest.raises(RelariumError, match="is damaged"):
+        rl.predict(folder, db=db)
+
+
 @pytest.mark.parametrize(
     ("fields", "said"),
-    [({"format": 2, "task": None}, "Upgrade"), ({"prior": "x"}, "damaged at prior")],
+    [({"format": 2, "task": None}, "Upgrade"), ({"seed": "x"}, "damaged at seed")],
 )
 def test_a_newer_or_damaged_card_is_refused(edited, fields, said):
     folder, db = edited(**fields)

@@ -10,12 +10,12 @@ import torch
 from relarium.errors import RelariumError
 from relarium_learner.evaluation import evaluate
 from relarium_learner.learner import Allowance
-from relarium_learner.models import INSTANCES, MODELS, prepare_learner
+from relarium_learner.models import INSTANCES, MODELS, ON_FEATURES, prepare_learner
 from relarium_learner.options import Options
 from relarium_learner.sampling.reach import Method, Reach
 from relarium_learner.training.recipe import Recipe
 from tests.learner.chance import beats
-from tests.learner.databases import generated, planted, shop, table, tangled
+from tests.learner.databases import cited, generated, planted, shop, table, tangled
 
 both_kinds = pytest.mark.parametrize("kind", ["classification", "regression"])
 on_cpu = pytest.mark.skipif(torch.cuda.is_available(), reason="only the CPU repeats a run exactly")
@@ -62,11 +62,11 @@ def test_a_folds_labels_do_not_change_its_predictions(kind, model):
     before, after = (run(one, model, 50, (2,), reach=TWO_HOPS) for one in both)
     assert before.csv == after.csv
     assert before.verdict.metrics != after.verdict.metrics
-    assert model in ("constant", "mlp") or predictions(before).drop("id").n_unique() > 1
+    assert model in ("constant", "mlp", "gbdt") or predictions(before).drop("id").n_unique() > 1
 
 
 @both_kinds
-@pytest.mark.parametrize("model", INSTANCES)
+@pytest.mark.parametrize("model", MODELS[1:])
 def test_shuffled_labels_do_not_beat_the_constant(kind, model):
     database = planted(kind)
     database = database.with_labels(database.frames["customers"]["y"].shuffle(seed=0))
@@ -75,7 +75,7 @@ def test_shuffled_labels_do_not_beat_the_constant(kind, model):
 
 
 @on_cpu
-@pytest.mark.parametrize("model", ["dbformer-time", "sage", "saint", "tabnet"])
+@pytest.mark.parametrize("model", MODELS[1:])
 def test_the_future_does_not_change_a_prediction(model):
     database = shop()
     sales, visits = database.frames["sales"], database.frames["visits"]
@@ -94,9 +94,34 @@ def test_the_future_does_not_change_a_prediction(model):
         .sort("day")
         for one in (database, future)
     )
-    assert before["prediction"].std() > 0.05
     np.testing.assert_allclose(before["prediction"][:31], after["prediction"][:31], atol=1e-5)
+    if model in ("gbdt", "mlp"):  # They see no visit at all.
+        return
+    assert before["prediction"].std() > 0.05
     assert not np.allclose(before["prediction"][31:], after["prediction"][31:], atol=0.01)
+
+
+@on_cpu
+@pytest.mark.parametrize("model", MODELS)
+def test_the_tested_slices_labels_do_not_change_its_predictions(model):
+    database = shop()
+    labels = database.frames["sales"]["y"].set(database.folds_of_rows() == 4, 1e6)
+    both = database, database.with_labels(labels)
+    before, after = (run(one, model, 20, (4,), reach=Reach((1, 1))) for one in both)
+    assert before.csv == after.csv
+    assert before.verdict.metrics != after.verdict.metrics
+
+
+@on_cpu
+@pytest.mark.parametrize("model", ON_FEATURES)
+def test_labels_that_travel_along_links_are_never_a_tested_folds(model):
+    database = cited()
+    labels = database.frames["papers"]["y"]
+    changed = database.with_labels(labels.set(database.folds_of_rows() == 2, "a"))
+    assert run(database, model, folds=(2,)).csv == run(changed, model, folds=(2,)).csv
+    shuffled = database.with_labels(labels.shuffle(seed=0))
+    found, constant = (run(shuffled, m, 15, range(5)) for m in (model, "constant"))
+    assert not beats(found.csv, constant.csv, shuffled.frames["papers"]["id", "y"])
 
 
 def test_a_temporal_fold_learns_from_earlier_slices_alone():
@@ -126,7 +151,7 @@ def test_a_run_depends_on_the_seed_but_not_on_row_order_or_other_folds():
     assert not predictions(run(database, folds=(1,), seed=1)).equals(alone)
 
 
-@pytest.mark.parametrize("model", INSTANCES)
+@pytest.mark.parametrize("model", MODELS[1:])
 def test_a_tangled_database_trains_to_finite_predictions(model):
     evaluation = run(tangled(), model, steps=5, folds=(0, 1))
     assert predictions(evaluation)["prediction"].is_finite().all()

@@ -11,7 +11,7 @@ from relarium.errors import RelariumError
 from relarium_learner.blueprint.size import Size
 from relarium_learner.commands import shared
 from relarium_learner.commands.score import print_json, print_table
-from relarium_learner.models import MODELS
+from relarium_learner.models import AUTO, MODELS
 from relarium_learner.options import Loading, Options
 from relarium_learner.sampling.reach import Method, Reach
 
@@ -30,8 +30,13 @@ def train(
     exclude: shared.Exclude = None,
     schema: shared.SchemaPath = None,
     model: Annotated[
-        str, typer.Option(help=f"{', '.join(MODELS)}, or MODULE:FUNCTION.", rich_help_panel=_MODEL)
-    ] = "dbformer",
+        str | None,
+        typer.Option(
+            help=f"{', '.join(MODELS)}, or MODULE:FUNCTION.",
+            show_default=AUTO,
+            rich_help_panel=_MODEL,
+        ),
+    ] = None,
     channels: Annotated[
         int,
         typer.Option(min=2, max=MOST_CHANNELS, help="Of a cell; even.", rich_help_panel=_MODEL),
@@ -94,7 +99,7 @@ def train(
     started = monotonic()
     # Imported here, so that the budget counts the time that it takes.
     from relarium_learner import library
-    from relarium_learner.run import Request, run_request, save_run, submit_run
+    from relarium_learner.run import Request, default_model, run_request, save_run, submit_run
     from relarium_learner.sources import Origin
 
     if channels % Size.heads:
@@ -113,6 +118,7 @@ def train(
         shared.check_submit(dataset, fold)
     if out is not None:
         shared.check_out(out, db)
+    model = model or default_model(options, graph is not None)
     request = Request(origin, model, options, started, budget, steps, fold, graph, save)
     if submit:
         with Client() as client:

@@ -17,7 +17,7 @@ from relarium_learner.data.joins import Joins, sorted_by
 from relarium_learner.data.layout import MOST_ITEMS
 from relarium_learner.data.meaning import Meaning
 from relarium_learner.data.sentences import embed
-from relarium_learner.data.values import as_days, as_names, as_numbers
+from relarium_learner.data.values import as_days, as_numbers, as_spelt
 from relarium_learner.problem import Database, Rows
 
 
@@ -52,10 +52,7 @@ def encode_table(database: Database, codebook: Codebook, code: TableCode) -> Cel
     categories = (words.codes(rows[name], column(name)) for name, words in code.categories.items())
     bags = (words.item_codes(rows[name], column(name)) for name, words in code.bags.items())
     times = (as_days(rows[name], column(name)) for name in code.times)
-    plain = [
-        as_names(rows[name], column(name).model_copy(update={"collation": None}))
-        for name in code.texts
-    ]
+    plain = [as_spelt(rows[name], column(name)) for name in code.texts]
     texts, sentences = _texts(plain, codebook)
     return Cells(
         stacked(numbers, np.float32, len(code.numbers)),

@@ -1,10 +1,12 @@
 """Embeds strings with a Sentence-BERT model, each distinct string once, and keeps the vectors."""
 
 import sqlite3
+import sys
 from collections.abc import Sequence
 from contextlib import closing
 from functools import cache
 from hashlib import sha256
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from relarium.settings import load_settings
 MOST_TOKENS = 64
 MOST_CHARACTERS = 16 * MOST_TOKENS
 STRINGS_A_COMMIT = 4_096
+PATIENCE_SECONDS = 3
 
 
 def embed(strings: Sequence[str], model: str) -> NDArray[np.float16]:
@@ -35,6 +38,24 @@ def embed(strings: Sequence[str], model: str) -> NDArray[np.float16]:
                 kept.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", made.items())
             vectors |= made
     return np.frombuffer(b"".join(vectors[key] for key in keys), "<f2").reshape(len(keys), -1)
+
+
+def model_at_hand() -> str | None:
+    """The text model, if it can be used now. Otherwise this says why not, and does not wait."""
+    model = load_settings().text_model
+    if find_spec("sentence_transformers") is None:
+        return None
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+
+    try:
+        if not Path(model).is_dir() and not try_to_load_from_cache(model, "config.json"):
+            get_hf_file_metadata(hf_hub_url(model, "config.json"), timeout=PATIENCE_SECONDS)
+        embed([""], model)
+    except Exception as error:  # The hub's client raises those of several libraries.
+        cause = str(error).partition("\n")[0]
+        print(f"Text is read as words alone, without {model}: {cause}", file=sys.stderr)
+        return None
+    return model
 
 
 def model_version(model: str) -> str:
@@ -65,7 +86,10 @@ def _load(model: str) -> Any:
 
     disable_progress_bar()
     try:
-        loaded = SentenceTransformer(model)
+        try:  # Asking the hub for a newer version is slow, above all without a network.
+            loaded = SentenceTransformer(model, local_files_only=True)
+        except OSError:
+            loaded = SentenceTransformer(model)
     except (OSError, ValueError) as error:
         raise RelariumError(
             f"Cannot load the text model {model}: {str(error).partition(chr(10))[0]} "

@@ -41,6 +41,11 @@ def as_names(values: pl.Series, column: Column) -> pl.Series:
     return collated(values, column).cast(pl.String)
 
 
+def as_spelt(values: pl.Series, column: Column) -> pl.Series:
+    """Text with its case and accents."""
+    return as_names(values, column.model_copy(update={"collation": None}))
+
+
 def as_lists(values: pl.Series, column: Column) -> pl.Series:
     """The distinct parts of each value."""
     parts = as_names(values, column).str.replace_all(SEPARATOR, ",").str.split(",")

@@ -10,7 +10,8 @@ from scipy import sparse
 
 from relarium_learner.data.codebook import TableCode
 from relarium_learner.data.layout import RARE
-from relarium_learner.data.values import as_days, as_numbers
+from relarium_learner.data.sentences import embed
+from relarium_learner.data.values import as_days, as_numbers, as_spelt
 from relarium_learner.features.terms import Op, Term
 from relarium_learner.problem import Database
 
@@ -50,6 +51,15 @@ def read_bag(database: Database, code: TableCode, term: Term) -> sparse.csr_arra
     hashes = np.array([crc32(word.encode()) % HASHES for word in distinct.to_list()], np.int64)
     places = found["text"].cast(pl.Enum(distinct)).to_physical().to_numpy()
     return counts(found["index"].to_numpy(), hashes[places], (len(values), HASHES))
+
+
+def read_senses(database: Database, term: Term, model: str) -> sparse.csr_array:
+    column = database.schema.table(term.table).column(term.column)
+    texts = as_spelt(database.frames[term.table][term.column], column)
+    distinct = texts.drop_nulls().unique().sort().to_list()
+    vectors = embed(["", *distinct], model).astype(np.float32)
+    vectors[0] = 0
+    return sparse.csr_array(vectors[texts.rank("dense").fill_null(0).to_numpy()])
 
 
 def one_hot(codes: NDArray[np.int32], size: int) -> sparse.csr_array:

@@ -12,13 +12,14 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 from scipy import sparse
 
+from relarium.errors import RelariumError
 from relarium.local.timeline import Moments
 from relarium_learner.data.codebook import Codebook
 from relarium_learner.data.coders import Vocabulary
 from relarium_learner.data.joins import Joins, Lists, sorted_by
 from relarium_learner.data.layout import MISSING
 from relarium_learner.features import loops
-from relarium_learner.features.columns import one_hot, read_bag, read_column
+from relarium_learner.features.columns import one_hot, read_bag, read_column, read_senses
 from relarium_learner.features.loops import Numbers
 from relarium_learner.features.spans import NO_ROW, Index, Scope, Spans
 from relarium_learner.features.terms import FOR_EVER, Op, Sort, Term
@@ -68,7 +69,9 @@ class Computer:
         return self._joins.lists(code.child, code.key, code.to_child)
 
     def vocabulary(self, category: Term) -> Vocabulary:
-        return self.codes[category.source.table].categories[category.source.column]
+        source = category.source
+        code = self.codes[source.table]
+        return (code.bags if source.op is Op.ITEMS else code.categories)[source.column]
 
     def follow(self, scope: Scope, link: int) -> Scope:
         """Through a link that brings one row."""
@@ -98,7 +101,11 @@ class Computer:
             inner = self.bag(term.of[0], self._senders(term))
             spans = self._spans(scope, term.link, "", 0)
             return (spans.matrix(inner.shape[0], term.size) @ inner)[spans.places]
-        bags = read_bag(self.database, self.codes[term.table], term)
+        if term.op is Op.SENSE:
+            assert self.codebook.text_model is not None
+            bags = read_senses(self.database, term, self.codebook.text_model)
+        else:
+            bags = read_bag(self.database, self.codes[term.table], term)
         if scope.rows is None:
             return bags
         bags.resize(bags.shape[0] + 1, bags.shape[1])
@@ -117,26 +124,29 @@ class Computer:
         return np.where(is_later, cells.dtype.type(absent), cells)
 
     def _aggregate(self, term: Term, scope: Scope) -> NDArray[Any]:
-        spans, op = self._spans(scope, term.link, term.column, 0), term.op
+        spans = self._spans(scope, term.link, term.column, 0)
+        if not 0 < term.size < FOR_EVER:
+            return self._of_spans(term, spans).take(spans.places)
+        older = self._spans(scope, term.link, term.column, term.size)
+        until, before = (self._summary(term, s)[:2].take(s.places, 1) for s in (spans, older))
+        return _total(term.op, until - before)
+
+    def _of_spans(self, term: Term, spans: Spans) -> NDArray[Any]:
+        op = term.op
+        found: NDArray[Any]
         if op in (Op.DISTINCT, Op.MODE):
             key = spans.identity, "tally", term.of
             distinct, mode = self._keep(key, lambda: self._tally(term, spans))
-            return (mode if op is Op.MODE else distinct.astype(np.float64)).take(spans.places)
-        if op in _QUANTILES:
-            return self._quantile(term, spans).take(spans.places)
-        summary = self._summary(term, spans)
-        if op in _SUMMARY:
-            return summary[_SUMMARY[op]].take(spans.places)
-        if op is Op.SHARE:
-            return (summary[loops.COUNT] / spans.lengths).take(spans.places)
-        if not 0 < term.size < FOR_EVER:
-            return _total(op, summary).take(spans.places)
-        older = self._spans(scope, term.link, term.column, term.size)
-        return _total(
-            op,
-            summary[:2].take(spans.places, 1)
-            - self._summary(term, older)[:2].take(older.places, 1),
-        )
+            found = mode if op is Op.MODE else distinct.astype(np.float64)
+        elif op in _QUANTILES:
+            found = self._quantile(term, spans)
+        elif op in _SUMMARY:
+            found = self._summary(term, spans)[_SUMMARY[op]]
+        elif op is Op.SHARE:
+            found = self._summary(term, spans)[loops.COUNT] / spans.lengths
+        else:
+            found = _total(op, self._summary(term, spans))
+        return found
 
     def _summary(self, term: Term, spans: Spans) -> Numbers:
         def make() -> Numbers:
@@ -164,7 +174,8 @@ class Computer:
         known = self._summary(term, spans)[loops.COUNT]
         at = np.where(known > 0, spans.starts + (known - 1) * _QUANTILES[term.op], NO_ROW)
         below, above = values[np.floor(at).astype(np.int64)], values[np.ceil(at).astype(np.int64)]
-        return below + (above - below) * (at % 1)
+        between: Numbers = below + (above - below) * (at % 1)
+        return between
 
     def _inner(self, term: Term, part: Term) -> NDArray[Any]:
         scope = self._senders(term)
@@ -172,7 +183,10 @@ class Computer:
         def make() -> NDArray[Any]:
             # One kind of array, or Numba would compile each loop for several.
             kind = np.int32 if part.sort is Sort.CATEGORY else np.float64
-            return np.require(self.values(part, scope), kind, "CW")
+            values: NDArray[Any] = np.require(self.values(part, scope), kind, ["C", "W"])
+            if len(values) != len(self.database.frames[scope.table]):  # The loops check nothing.
+                raise RelariumError("A feature reads the wrong table. The model is damaged.")
+            return values
 
         return self._keep((scope, part), make)
 

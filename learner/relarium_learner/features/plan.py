@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from relarium.frozen import Frozen
 from relarium_learner.data.codebook import Codebook, fit_codebook
 from relarium_learner.data.joins import Joins
 from relarium_learner.data.meaning import PLAIN, Meaning
+from relarium_learner.data.sentences import model_at_hand
 from relarium_learner.features.colours import plan_colours
 from relarium_learner.features.computer import Computer
 from relarium_learner.features.inventory import Inventory
@@ -25,6 +27,7 @@ MOST_FEATURES, FEWEST_FEATURES = 600, 60
 MOST_CELLS = 25_000_000
 WINDOWS_IN_DAYS, WINDOWS_IN_STEPS = (7, 30, 90, 365, 1_095), (1, 3, 10)
 MOST_WINDOWS = 3
+MOST_SENSES, MOST_SENSE_ROWS = 4, 30_000
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Scheme:
     most_bags: int = 16
     relates: bool = True
     """Whether the labels of related rows are among them."""
+    most_strings: int = 0
+    """That a language model may read."""
 
 
 class FeaturePlan(Frozen):
@@ -75,6 +80,11 @@ def plan_features(database: Database, scheme: Scheme) -> tuple[FeaturePlan, Comp
     planner = Planner(inventory, most, timeline is not None, _windows(database, past, anchor))
     dense = list(planner.terms())
     bags = [term for term, _ in planner.bags(scheme.most_bags)]
+    if (senses := list(_senses(bags, inventory, scheme.most_strings))) and (
+        model := model_at_hand()
+    ):
+        bags += senses
+        codebook = past.codebook = codebook.model_copy(update={"text_model": model})
     if scheme.most_bags and timeline is None:
         bags += plan_colours(inventory)
     plan = FeaturePlan.model_construct(
@@ -91,11 +101,24 @@ def plan_features(database: Database, scheme: Scheme) -> tuple[FeaturePlan, Comp
     return plan, (past if timeline is None else Computer(joins, codebook)).anchored(anchor)
 
 
+def _senses(bags: Sequence[Term], inventory: Inventory, most_strings: int) -> Iterator[Term]:
+    """Of the nearest texts that are few enough."""
+    frames, target = inventory.past.database.frames, inventory.codebook.target
+    near = (bag for bag in bags if bag.source.op is Op.WORDS and len(bag.links) <= 2)
+    for bag in islice(near, MOST_SENSES):
+        table, name = bag.source.table, bag.source.column
+        tables = {target, *map(inventory.sender, bag.links)}
+        strings = frames[table][name].n_unique()
+        if strings <= most_strings and max(map(inventory.rows, tables)) <= MOST_SENSE_ROWS:
+            most_strings -= strings
+            yield bag.reading(Op.SENSE)
+
+
 def _smoothed(bags: Sequence[Term], past: Computer, rows: int) -> Iterator[int]:
     """Those that are a row's own. At worst, every row ends up with every item."""
     cells = 0
     for number, term in enumerate(bags):
-        if term.op is not Op.COLOURS and len(term.links) <= 1:
+        if term.source.op not in (Op.COLOURS, Op.SENSE) and len(term.links) <= 1:
             cells += rows * len(np.unique(past.bag(term, past.root).indices))
             if cells > MOST_CELLS:
                 return

@@ -42,6 +42,12 @@ class Trait(Frozen):
         assert scope.rows is not None
         return scope.rows - NO_ROW
 
+    def influence(self, wording: Wording) -> Influence:
+        if self.category is not None:
+            return wording.influence(self.category)
+        path = wording.path(self.path)
+        return Influence(path, path, wording.table(self.path), 0)
+
 
 class Relation(Frozen):
     """Either `traits` or `walks`."""
@@ -68,12 +74,7 @@ class Relation(Frozen):
             how = f"spread {self.steps} times along" if self.steps > 1 else "of"
             name = f"labels {how} {' and '.join(map(wording.path, self.walks))}"
             return Influence(name, wording.path(path), wording.table(path[:-1] or path), 0)
-        shared = [
-            wording.influence(trait.category)
-            if trait.category is not None
-            else Influence(*[wording.path(trait.path)] * 2, wording.table(trait.path), 0)
-            for trait in self.traits
-        ]
+        shared = [trait.influence(wording) for trait in self.traits]
         name = f"labels of rows with the same {' and '.join(one.feature for one in shared)}"
         if self.order is not None:
             name += f", next by {wording.name(self.order)}"
@@ -86,7 +87,7 @@ def plan_relations(
     """On a temporal task no walk is taken, since it could lead through later rows."""
     past, rows = inventory.past, inventory.rows(inventory.codebook.target)
     plain = [(term, cost) for term, cost in terms if _is_plain(term)]
-    traits = [(len(path), Trait(path=path)) for path in _parents(inventory)]
+    traits = [(float(len(path)), Trait(path=path)) for path in _parents(inventory)]
     traits += [(cost + 0.5, Trait(category=t)) for t, cost in plain if t.sort is Sort.CATEGORY]
     groups: list[tuple[int, Relation]] = []
     seen: set[bytes] = set()
@@ -127,10 +128,8 @@ def _is_plain(term: Term) -> bool:
 
 def _paths(inventory: Inventory) -> Iterator[Path]:
     """From the target table, the shortest first. A path ends when it is back there."""
-    target, paths = (
-        inventory.codebook.target,
-        [(link,) for link in inventory.into[inventory.codebook.target]],
-    )
+    target = inventory.codebook.target
+    paths: list[Path] = [(link,) for link in inventory.into[target]]
     for path in islice(paths, MOST_PATHS_TRIED):
         yield path
         if len(path) < MOST_HOPS and (table := inventory.sender(path[-1])) != target:

@@ -1,4 +1,4 @@
-"""The features of every target row, as arrays for a model and as a frame for a user."""
+"""The features of every target row, as a model takes them."""
 
 import math
 import time
@@ -6,17 +6,14 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
-from relarium_learner.data.layout import RARE
-from relarium_learner.data.values import SECONDS_A_DAY
 from relarium_learner.features.colours import count_colours
 from relarium_learner.features.computer import Computer
-from relarium_learner.features.plan import FeaturePlan, Scheme, plan_features
+from relarium_learner.features.plan import FeaturePlan
 from relarium_learner.features.related import Related
-from relarium_learner.features.terms import Op, Sort, Term
+from relarium_learner.features.terms import Op
 from relarium_learner.features.walking import Walk
 from relarium_learner.problem import Database
 
@@ -26,6 +23,7 @@ LARGEST = 1e30
 @dataclass(frozen=True)
 class FeatureTable:
     plan: FeaturePlan
+    database: Database
     dense: NDArray[np.float32]
     """[terms, rows], with NaN for NULL. A category is its code, which has no order."""
     bags: tuple[sparse.csr_array, ...]
@@ -61,27 +59,4 @@ class FeatureTable:
         plan = plan.model_copy(update=kept | {"bags": plan.bags[: len(bags)]})
         bags += [Walk(computer, plan.neighbours).smooth(bags[number]) for number in smoothed]
         related = tuple(Related(computer, relation) for relation in plan.relations)
-        return cls(plan, dense[:done], tuple(bags), related)
-
-
-def feature_frame(database: Database, most: int | None = None) -> pl.DataFrame:
-    """The dense features, named in words, in the order of the target's rows. None uses a label."""
-    plan, computer = plan_features(database, Scheme(most=most, most_bags=0, relates=False))
-    wording, columns = plan.wording(), {}
-    with np.errstate(all="ignore"):
-        for term in plan.terms:
-            name = wording.name(term)
-            while name in columns:  # A column may be both a number and a category.
-                name += " again" if term.sort is Sort.CATEGORY else " as a number"
-            columns[name] = _series(name, term, computer)
-    return pl.DataFrame(list(columns.values()))
-
-
-def _series(name: str, term: Term, computer: Computer) -> pl.Series:
-    values = computer.values(term, computer.root)
-    if term.sort is Sort.CATEGORY:
-        names = [None] * (RARE + 1) + list(computer.vocabulary(term).names)
-        return pl.Series(name, names, pl.String).gather(values)
-    if term.sort is Sort.NUMBER:
-        return pl.Series(name, values, nan_to_null=True)
-    return pl.Series(name, (values * SECONDS_A_DAY * 1e3).round().astype("datetime64[ms]"))
+        return cls(plan, computer.database, dense[:done], tuple(bags), related)

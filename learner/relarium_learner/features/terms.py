@@ -14,6 +14,8 @@ class Op(StrEnum):
     YEAR = auto()
     CATEGORY = auto()
     WORDS = auto()
+    SENSE = auto()
+    """The vector that a language model gives a text."""
     ITEMS = auto()
     LENGTH = auto()
     # Of terms of the same row.
@@ -81,6 +83,10 @@ class Term(NamedTuple):
         """The term of the column at the end of its first path."""
         return self.of[0].source if self.of else self
 
+    def reading(self, op: Op) -> "Term":
+        """The same, with its column read in another way."""
+        return self._replace(of=(self.of[0].reading(op),)) if self.of else self._replace(op=op)
+
     @property
     def links(self) -> tuple[int, ...]:
         """Its longest path."""
@@ -94,5 +100,5 @@ _SORTS = {
     Op.DATE: Sort.DATE,
     Op.YEAR: Sort.DATE,
     Op.CATEGORY: Sort.CATEGORY,
-    **dict.fromkeys((Op.WORDS, Op.ITEMS, Op.ONE_HOT, Op.BAG, Op.COLOURS), Sort.BAG),
+    **dict.fromkeys((Op.WORDS, Op.SENSE, Op.ITEMS, Op.ONE_HOT, Op.BAG, Op.COLOURS), Sort.BAG),
 }

@@ -1,5 +1,7 @@
 """Gradient-boosted trees, by LightGBM."""
 
+import json
+import os
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -14,9 +16,9 @@ from relarium_learner.propositional.lesson import Aim, Part, Values, View
 from relarium_learner.propositional.material import Dense, Material
 from relarium_learner.propositional.member import CORES, Course, Predictor, Weights
 
-import os, json
-
 T = json.loads(os.environ.get("T", "{}"))
+
+CELLS_OF_A_THREAD = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -68,12 +70,15 @@ class _Pupil:
         self, inputs: Dense, aim: Aim, settings: dict[str, Any], part: Part, seed: int, threads: int
     ) -> None:
         self._inputs, self._aim, self._part, self._kept = inputs, aim, part, 0
+        matrix = _matrix(inputs, part.training)
+        threads = min(threads, 1 + matrix.size // CELLS_OF_A_THREAD)
         settings = settings | {"seed": seed, "num_threads": threads}
         labels = part.targets.argmax(1) if aim.is_classes else part.targets[:, 0]
-        training = lightgbm.Dataset(_matrix(inputs, part.training), labels, params=settings)
+        training = lightgbm.Dataset(matrix, labels, params=settings)
         self._booster = lightgbm.Booster(settings, training)
         if part.validation is not None:
-            self._booster.add_valid(training.create_valid(_matrix(inputs, part.validation)), "held")
+            held = training.create_valid(_matrix(inputs, part.validation), params=settings)
+            self._booster.add_valid(held, "held")
 
     def advance(self, steps: int) -> None:
         for _ in range(steps):

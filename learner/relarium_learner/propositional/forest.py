@@ -11,13 +11,14 @@ from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
 from relarium_learner.features.related import Floats
 from relarium_learner.kernels.compiling import kernel
+from relarium_learner.propositional.boosting import T
 from relarium_learner.propositional.inputs import Scaler, sources
 from relarium_learner.propositional.lesson import Aim, Part, Values, View
 from relarium_learner.propositional.material import Dense, Material
 from relarium_learner.propositional.member import Course, Predictor, Weights
-from relarium_learner.propositional.boosting import T
 
-MOST_LEAVES = 4_000
+MOST_ROWS, MOST_LEAVES = 12_000, 3_000
+"""Of one tree."""
 Nodes = NDArray[np.int32]
 
 
@@ -68,11 +69,12 @@ class _Pupil:
                 max_features=int(
                     np.clip(width * T.get("mf", 0.15), min(width, 2), T.get("mm", 60))
                 ),
-                min_samples_leaf=max(T.get("ml", 2), rows // MOST_LEAVES),
+                min_samples_leaf=max(T.get("ml", 2), min(rows, MOST_ROWS) // MOST_LEAVES),
                 random_state=self._random,
             )
+            drawn = self._random.rand(rows) < MOST_ROWS / rows if rows > MOST_ROWS else None
             with config_context(skip_parameter_validation=True):
-                tree = model.fit(self._matrix, self._labels, check_input=False).tree_
+                tree = model.fit(self._matrix, self._labels, drawn, check_input=False).tree_
             values = np.zeros((tree.node_count, len(aim.prior)), np.float32)
             values[:, model.classes_ if aim.is_classes else [0]] = tree.value[:, 0]
             values[tree.children_left >= 0] = 0

@@ -1,18 +1,20 @@
 """Turns a view into the matrices that models take. Each is fitted to training rows, without their
 labels, and is saved with its model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from relarium_learner.data.layout import RARE
 from relarium_learner.features.columns import counts
 from relarium_learner.features.related import Floats
 from relarium_learner.features.table import FeatureTable
-from relarium_learner.features.terms import Sort
+from relarium_learner.features.terms import Op, Sort
 from relarium_learner.problem import Rows
 from relarium_learner.propositional.lesson import View
 
@@ -21,6 +23,9 @@ SAMPLE_ROWS = 20_000
 LINEAR_RANGE = 2.5
 MOST_ITEMS = 20_000
 """Of one bag."""
+
+Matrices = tuple[Floats, sparse.csr_array]
+"""[rows, numbers] and [rows, items]."""
 
 
 def sources(table: FeatureTable) -> tuple[int, int, int]:
@@ -43,7 +48,7 @@ class Columns:
         found: dict[tuple[bool, int], int] = {}
         for term in np.flatnonzero(bits.min(1, initial=np.inf) < bits.max(1, initial=-np.inf)):
             is_category = table.plan.terms[term].sort is Sort.CATEGORY
-            found.setdefault((is_category, hash(bits[term].tobytes())), term)
+            found.setdefault((is_category, hash(bits[term].tobytes())), int(term))
         numbers, categories = (
             np.array([term for key, term in found.items() if key[0] is wanted], np.int64)
             for wanted in (False, True)
@@ -75,12 +80,8 @@ class Scaler:
         deviations[deviations <= 1e-7 * abs(means) + 1e-30] = np.inf
         patterns = {is_null[:, at].tobytes(): at for at in np.flatnonzero(is_null.any(0))[::-1]}
         flagged = np.array(sorted(patterns.values()), np.int64)
-        shares = is_null[:, flagged].mean(0)
-        return cls(
-            *(part.astype(np.float32) for part in (means, deviations)),
-            flagged,
-            shares.astype(np.float32),
-        )  # type: ignore[call-arg,arg-type]
+        shares = is_null[:, flagged].mean(0, np.float32)
+        return cls(means.astype(np.float32), deviations.astype(np.float32), flagged, shares)
 
     @property
     def columns(self) -> Rows:
@@ -106,11 +107,17 @@ class Items:
     rows: Floats
     """How many training rows have each."""
     weights: Floats
+    centre: Floats | None = None
+    """If the items are the channels of a language model: their mean."""
 
     @classmethod
     def of(cls, table: FeatureTable, source: int, rows: Rows) -> Self:
         """Those that some rows share, but not all. Ties at the limit are all left out."""
         bag = _bag(table, source, rows)
+        if bag_op(table, source) is Op.SENSE:
+            every = np.ones(bag.shape[1], np.float32)
+            centre = normalize(bag).sum(0) / max(np.count_nonzero(np.diff(bag.indptr)), 1)
+            return cls(source, np.arange(len(every)), every * len(rows), every, centre)
         items, places = np.unique(bag.indices, return_inverse=True)
         holders = np.bincount(places, np.minimum(bag.data, 1), len(items))
         too_few = np.sort(holders)[-MOST_ITEMS - 1] if len(items) > MOST_ITEMS else 0
@@ -121,6 +128,8 @@ class Items:
         )
 
     def leading(self, fewest_rows: float, most: int) -> "Items":
+        if self.centre is not None:
+            return self
         too_few = np.sort(self.rows)[-most - 1] if len(self.rows) > most else 0
         is_kept = (self.rows > too_few) & (self.rows >= fewest_rows)
         return Items(self.source, self.items[is_kept], self.rows[is_kept], self.weights[is_kept])
@@ -136,10 +145,29 @@ class Items:
     def directions(self, view: View) -> sparse.csr_array:
         """TF-IDF, with each row of length one."""
         bag = self.counts(view)
-        bag.data = np.log1p(bag.data) * self.weights[bag.indices]
-        lengths = np.sqrt((bag * bag).sum(1))
-        bag.data /= np.repeat(lengths, np.diff(bag.indptr))
-        return bag
+        if self.centre is None:
+            bag.data = np.log1p(bag.data) * self.weights[bag.indices]
+        else:
+            bag = normalize(bag)
+            bag.data -= self.centre[bag.indices]
+        return normalize(bag, copy=False)
+
+
+def bag_op(table: FeatureTable, source: int) -> Op | None:
+    """How the column of a planned bag is read."""
+    number = source - len(table.dense)
+    return table.plan.bags[number].source.op if 0 <= number < len(table.plan.bags) else None
+
+
+def leading_items(
+    some: Sequence[Items], fewest_rows: float, room: int, most_each: int = MOST_ITEMS
+) -> tuple[Items, ...]:
+    """The most frequent, as far as they fit. Earlier bags get more of the room."""
+    kept = []
+    for done, items in enumerate(some):
+        kept.append(items.leading(fewest_rows, min(most_each, 2 * room // (len(some) - done + 1))))
+        room = max(room - len(kept[-1].items), 0)
+    return tuple(items for items in kept if len(items.items))
 
 
 def find_items(

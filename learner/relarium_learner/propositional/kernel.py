@@ -11,17 +11,24 @@ from relarium_learner.features.related import Floats
 from relarium_learner.features.terms import Op
 from relarium_learner.learner import Allowance
 from relarium_learner.problem import Rows
-from relarium_learner.propositional.inputs import Items, Scaler, cells, sources
-from relarium_learner.propositional.lesson import Values, View
-from relarium_learner.propositional.material import Material, T
+from relarium_learner.propositional.inputs import Items, Matrices, Scaler, cells, sources
+from relarium_learner.propositional.lesson import Lesson, Values, View
+from relarium_learner.propositional.material import COUNTED, Material, T
 from relarium_learner.propositional.member import Fitted
 
 MOST_ROWS = 3_000
+SECONDS_A_CUBED_ROW = 1.5e-10
 FEW_ROWS = 1_000
 """Up to here, several widths of the kernel are tried."""
 WIDTHS = (0.5, 0.0, 2.0)
 """Over the mean squared distance. 0 stands for the linear kernel."""
 PENALTIES = np.logspace(-3, 2, 11)
+_BAGS: dict[str, tuple[Op | None, ...]] = {
+    "bags": COUNTED,
+    "text": (Op.SENSE,),
+    "neighbours": (None,),
+    "shapes": (Op.COLOURS,),
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class Space:
     items: tuple[Items, ...]
     item_trust: Floats
 
-    def __call__(self, view: View) -> tuple[Floats, sparse.csr_array]:
+    def __call__(self, view: View) -> Matrices:
         nothing = sparse.csr_array((len(view.rows), 0), dtype=np.float32)
         bags = (i.directions(view) * t for i, t in zip(self.items, self.item_trust, strict=True))
         numbers = self.scaler(cells(view, self.terms), T.get("kr", 1.5)) * self.trust
@@ -63,9 +70,7 @@ class Machine:
 
 
 def spaces(material: Material) -> Iterator[tuple[str, Space]]:
-    lesson, numbers = material.lesson, material.columns.numbers
-    table, view = lesson.table, _training(material)
-    first, planned = len(table.dense), table.plan.bags
+    view, numbers = _training(material), material.columns.numbers
 
     def space(terms: Rows, items: list[Items]) -> Space:
         scaler = Scaler.of(cells(view, terms))
@@ -74,14 +79,15 @@ def spaces(material: Material) -> Iterator[tuple[str, Space]]:
             terms, scaler, material.trust(trusts[0]), tuple(items), material.trust(trusts[1])
         )
 
-    shapes = [bag for bag in material.own_bags if planned[bag.source - first].op is Op.COLOURS]
-    plain = [bag for bag in material.own_bags if planned[bag.source - first].op is not Op.COLOURS]
-    smoothed = material.bags[len(material.own_bags) :]
     if len(numbers) or material.categories:
         yield "numbers", space(numbers, material.categories)
-    for name, bags in (("bags", plain), ("neighbours", smoothed), ("shapes", shapes)):
-        if bags:
+    for name, ops in _BAGS.items():
+        if bags := material.bags_of(*ops):
             yield name, space(numbers[:0], bags)
+
+
+def seconds_needed(lesson: Lesson) -> float:
+    return SECONDS_A_CUBED_ROW * len(lesson.targets) ** 3
 
 
 def fit_kernel(material: Material, space: Space, allowance: Allowance) -> Fitted:
@@ -109,7 +115,9 @@ def fit_kernel(material: Material, space: Space, allowance: Allowance) -> Fitted
     origins = np.concatenate([space.terms[space.scaler.columns], *counted])
     weights = np.bincount(origins, parts, sources(lesson.table)[2]).clip(0)
     machine = Machine(space, *points, spread, width, duals, means)
-    return Fitted(left_out.astype(np.float64), (machine,), weights.astype(np.float64))
+    return Fitted(
+        left_out.astype(np.float64), (machine,), weights.astype(np.float64), gives_scores=True
+    )
 
 
 def _training(material: Material) -> View:
@@ -117,9 +125,7 @@ def _training(material: Material) -> View:
     return View(material.lesson.table, rows, np.zeros((0, 0), np.float32), rows[:0])
 
 
-def _products(
-    ours: tuple[Floats, sparse.csr_array], theirs: tuple[Floats, sparse.csr_array]
-) -> Floats:
+def _products(ours: Matrices, theirs: Matrices) -> Floats:
     products: Floats = ours[0] @ theirs[0].T
     # Items that many rows hold are multiplied faster as dense columns.
     is_common = np.bincount(theirs[1].indices, minlength=theirs[1].shape[1]) > len(theirs[0]) / 40
@@ -128,7 +134,7 @@ def _products(
     return products
 
 
-def _squares(points: tuple[Floats, sparse.csr_array]) -> Floats:
+def _squares(points: Matrices) -> Floats:
     squares: Floats = (points[0] ** 2).sum(1) + (points[1] * points[1]).sum(1)
     return squares
 

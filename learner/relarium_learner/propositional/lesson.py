@@ -50,8 +50,12 @@ class Aim:
     def targets(self, labels: NDArray[np.int64] | NDArray[np.float64]) -> Floats:
         """The outputs of a perfect model."""
         if self.is_classes:
-            return np.eye(len(self.prior), dtype=np.float32)[labels.astype(np.int64)]
-        return ((labels - self.prior[0]) / self.scale).astype(np.float32)[:, None]
+            return np.asarray(labels[:, None] == np.arange(len(self.prior)), np.float32)
+        return np.asarray((labels[:, None] - self.prior) / self.scale, np.float32)
+
+    def departures(self, labels: NDArray[np.int64] | NDArray[np.float64]) -> Floats:
+        """As `Known.labels`."""
+        return self.targets(labels) - self.constant.astype(np.float32)
 
     def forecast(self, values: Values) -> Values:
         return values if self.is_classes else values * self.scale + self.prior
@@ -75,6 +79,11 @@ class Part:
     targets: Floats
     validation: View | None = None
     """None when every training row is fitted."""
+
+
+def is_told(lots: Rows, own: int, is_temporal: bool) -> NDArray[np.bool_]:
+    """Whose labels a row of that lot may see."""
+    return np.asarray(lots < own if is_temporal else lots != own)
 
 
 def view(table: FeatureTable, aim: Aim, asks: Sequence[tuple[Known, Rows]]) -> View:
@@ -107,8 +116,8 @@ class Lesson:
         self.seed = int(random.integers(2**30))
         self.targets = self.aim.targets(split.training_labels)
         slices = split.training_slices
-        self.is_temporal = slices is not None and slices.min() < slices.max()
-        self._lots = np.asarray(slices, np.int64) if self.is_temporal else _deal(split, random)
+        self.is_temporal = slices is not None and bool(slices.min() < slices.max())
+        self.lots = np.asarray(slices, np.int64) if self.is_temporal else _deal(split, random)
         self.held_out: list[Rows] = []
         """For each part, positions among the training rows."""
         self._kept: list[Rows] = []
@@ -122,6 +131,13 @@ class Lesson:
     def wants_refit(self) -> bool:
         """Whether some training rows are in no part's model."""
         return self.is_temporal or len(self.checked) < len(self.targets)
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether to leave one row out is a fair trial of a model."""
+        groups = self.split.training_groups
+        is_grouped = groups is not None and len(np.unique(groups)) < 0.95 * len(groups)
+        return not is_grouped and not self.is_temporal
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -139,14 +155,14 @@ class Lesson:
         return view(self.table, self.aim, [(everyone, self.split.tested_rows)])
 
     def loss(self, values: Values) -> float:
-        """The squared error on the `checked` rows, as a share of the constant's."""
-        targets = self.targets[self.checked]
+        """The squared error on the first of the `checked` rows, as a share of the constant's."""
+        targets = self.targets[self.checked[: len(values)]]
         return float(
             ((values - targets) ** 2).sum() / (((self.aim.constant - targets) ** 2).sum() or 1)
         )
 
     def _partings(self) -> list[tuple[Rows, Rows]]:
-        lots = self._lots
+        lots = self.lots
         if self.is_temporal:  # The latest slices, each from those before it.
             latest = np.unique(lots)[:0:-1][:2]
             return [(np.flatnonzero(lots == s), np.flatnonzero(lots < s)) for s in latest]
@@ -154,15 +170,15 @@ class Lesson:
         return [(np.flatnonzero(parts == p), np.flatnonzero(parts != p)) for p in range(PARTS)]
 
     def _known(self, positions: Rows) -> Known:
-        labels = self.targets[positions] - self.aim.constant.astype(np.float32)
+        labels = self.aim.departures(self.split.training_labels[positions])
         return Known(self.split.training_rows[positions], labels)
 
     def _part(self, kept: Rows, held: Rows | None) -> Part:
-        rows, lots = self.split.training_rows, self._lots[kept]
+        rows, lots = self.split.training_rows, self.lots[kept]
         owns, asks = [], []
         for lot in np.unique(lots):
             owns.append(kept[lots == lot])
-            others = kept[lots < lot if self.is_temporal else lots != lot]
+            others = kept[is_told(lots, lot, self.is_temporal)]
             asks.append((self._known(others), rows[owns[-1]]))
         training, targets = view(self.table, self.aim, asks), self.targets[np.concatenate(owns)]
         if held is None:

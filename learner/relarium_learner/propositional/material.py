@@ -1,7 +1,9 @@
 """What the members of one fold share, and the two forms in which they take their inputs."""
 
+import json
+import os
+from collections import Counter
 from dataclasses import astuple, dataclass
-import os, json
 
 T = json.loads(os.environ.get("T", "{}"))
 from functools import cached_property
@@ -10,14 +12,17 @@ import numpy as np
 from scipy import sparse
 
 from relarium_learner.features.related import Floats
+from relarium_learner.features.terms import Op
 from relarium_learner.problem import Rows
 from relarium_learner.propositional.inputs import (
     LINEAR_RANGE,
     Columns,
     Items,
     Scaler,
+    bag_op,
     cells,
     find_items,
+    leading_items,
     sources,
 )
 from relarium_learner.propositional.lesson import Lesson, View
@@ -26,6 +31,7 @@ MOST_DENSE_ITEMS = 1_500
 MOST_DENSE_ITEM_CELLS = 4_000_000
 MOST_DENSE_VALUES = 24
 """Of one category."""
+COUNTED = (Op.CATEGORY, Op.WORDS, Op.ITEMS)
 
 
 @dataclass(frozen=True)
@@ -76,12 +82,7 @@ class Material:
     def counted(self, some: list[Items], most_each: int = MOST_DENSE_ITEMS) -> tuple[Items, ...]:
         """The items that are frequent enough to split on, as far as they fit."""
         room = min(MOST_DENSE_ITEMS, MOST_DENSE_ITEM_CELLS // len(self._rows))
-        kept = []
-        for done, items in enumerate(some):
-            most = min(most_each, 2 * room // (len(some) - done + 1))
-            kept.append(items.leading(max(3, len(self._rows) / 300), most))
-            room -= len(kept[-1].items)
-        return tuple(items for items in kept if len(items.items))
+        return leading_items(some, max(3, len(self._rows) / 300), room, most_each)
 
     def trust(self, origins: Rows) -> Floats:
         """A weight for each column of those sources. A simpler feature gets more, and a crowd of
@@ -93,20 +94,25 @@ class Material:
         weights = np.empty(end)
         weights[:first] = np.maximum(crowd, 4) ** -T.get("cr", 0.5)
         weights[self.columns.categories] *= 2
-        weights[first:last] = T.get("bw", 1.0) / np.sqrt(1 + np.arange(last - first))
+        # Bags of one kind come nearest first.
+        seen: Counter[Op | None] = Counter()
+        for bag in self.bags:
+            kind = op if (op := bag_op(table, bag.source)) not in COUNTED else Op.WORDS
+            seen[kind] += 1
+            weights[bag.source] = T.get("bw", 1.0) / np.sqrt(seen[kind])
         weights[last:] = T.get("rw", 1.0) / np.sqrt(4 + np.arange(end - last) * 2)
         return weights[origins].astype(np.float32)
 
-    @cached_property
-    def own_bags(self) -> list[Items]:
-        """Without the smoothed ones, which have every item a little."""
-        table = self.lesson.table
-        return [bag for bag in self.bags if bag.source < len(table.dense) + len(table.plan.bags)]
+    def bags_of(self, *ops: Op | None) -> list[Items]:
+        """By how their columns are read. None stands for the smoothed ones."""
+        return [bag for bag in self.bags if bag_op(self.lesson.table, bag.source) in ops]
 
     @cached_property
     def dense(self) -> Dense:
         values = self.counted(self.categories, MOST_DENSE_VALUES)
-        return Dense(self.columns.numbers, values + self.counted(self.own_bags))
+        return Dense(
+            self.columns.numbers, values + self.counted(self.bags_of(*COUNTED, Op.COLOURS))
+        )
 
     @cached_property
     def scaled(self) -> Scaled:

@@ -49,6 +49,7 @@ class Course:
     most_steps: int
     patience: int
     """Steps without a gain. It grows with the steps that did gain."""
+    gives_scores: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,11 @@ class Fitted:
     steps: int = 1
     seconds: float = 0
     """That it would take to fit every training row."""
+    start_seconds: float = 0
+    """Until its first step was done."""
     course: Course | None = None
+    gives_scores: bool = False
+    """Whether its values for classes are estimates that need not lie between 0 and 1."""
 
 
 def fit_parts(course: Course, lesson: Lesson, allowance: Allowance) -> Fitted:
@@ -77,23 +82,35 @@ def fit_parts(course: Course, lesson: Lesson, allowance: Allowance) -> Fitted:
             return pupil.validation()
 
         done = gained = best_steps = 0
-        least, best, seconds = np.inf, np.zeros(0), 0.0
+        least, best, seconds, start, pace = np.inf, np.zeros(0), 0.0, 0.0, 1.0
         while done < most and (allowance.steps or done - gained < course.patience + gained // 8):
-            steps, before = min(course.stride, most - done), time.monotonic()
+            before = time.monotonic()
+            steps = min(course.stride - done % course.stride, most - done)
+            steps = max(int(min(steps, allowance.seconds_left / pace if done else 1)), 1)
             values = np.vstack(list(pool.map(advance, pupils, [steps] * len(parts))))
             done, loss = done + steps, lesson.loss(values)
+            start = start or time.monotonic() - began
             gained = done if loss < least * (1 - LEAST_GAIN) - 1e-7 else gained
             if loss < least or not best_steps:
                 least, best, best_steps, seconds = loss, values, done, time.monotonic() - began
                 for pupil in pupils:
                     pupil.keep()
-            if allowance.seconds_left < time.monotonic() - before:
+            if allowance.seconds_left < (pace := (time.monotonic() - before) / steps + 1e-9):
                 break
         predictors, weights = zip(*(pupil.finish() for pupil in pupils), strict=True)
     seconds *= (
         len(lesson.targets) / sum(len(part.targets) for part in parts) * min(len(parts), CORES)
     )
-    return Fitted(best, predictors, np.sum(weights, 0), best_steps, seconds, course)
+    return Fitted(
+        best,
+        predictors,
+        np.sum(weights, 0),
+        best_steps,
+        seconds,
+        start,
+        course,
+        course.gives_scores,
+    )
 
 
 def refit(fitted: Fitted, lesson: Lesson, allowance: Allowance) -> tuple[Predictor, ...]:

@@ -1,28 +1,26 @@
-"""A model fitted to every label, and its folder: JSON and safetensors, and so no code."""
+"""A model fitted to every label, and its folder: JSON and safetensors, and so no code.
+
+Only a model with a graph network imports torch.
+"""
 
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
+import polars as pl
 from numpy.typing import NDArray
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from safetensors.numpy import load, save
 
 from relarium.errors import RelariumError
 from relarium.schema import Schema
-from relarium.task import PREDICTION
-from relarium_learner.blueprint.network import Network
 from relarium_learner.learner import Allowance, Learner
-from relarium_learner.models import find_blueprint
-from relarium_learner.problem import EVERY_LABEL, Problem
-from relarium_learner.serving.card import ModelCard
+from relarium_learner.models import ON_FEATURES
+from relarium_learner.problem import EVERY_LABEL, Database, Problem, Rows
+from relarium_learner.serving.card import BlendCard, ModelCard
 from relarium_learner.serving.known import key_digests
-from relarium_learner.training.devices import prepare_device
-from relarium_learner.training.ensemble import Ensemble
-from relarium_learner.training.graph_learner import GraphLearner
-from relarium_learner.training.objective import Objective
+from relarium_learner.serving.packing import Arrays
 
 WEIGHTS = "weights.safetensors"
 _KNOWN = "known_keys"
@@ -31,71 +29,71 @@ _KNOWN = "known_keys"
 @dataclass(frozen=True)
 class TrainedModel:
     card: ModelCard
-    ensemble: Ensemble
-    known: NDArray[np.int64]
-    """The `key_digests` of the rows that had a label."""
+    arrays: Arrays
+    """The weights, and the `key_digests` of the rows that had a label, ascending."""
 
     @classmethod
     def fit(
         cls, name: str, schema: Schema, problem: Problem, learner: Learner, allowance: Allowance
     ) -> Self | None:
         """None if there is no time left."""
-        assert isinstance(learner, GraphLearner)
         split = problem.split(EVERY_LABEL)
-        if (ensemble := learner.train(split, allowance)[1]) is None:
+        keys = problem.targets[list(problem.task.key)][split.training_rows]
+        known, firsts = np.unique(key_digests(keys), return_index=True)
+        if name in ON_FEATURES:
+            from relarium_learner.serving.blends import fit_blend
+
+            kept = fit_blend(learner, split, allowance, firsts)
+        else:
+            from relarium_learner.serving.networks import fit_networks
+
+            kept = fit_networks(learner, split, allowance)
+        if kept is None:
             return None
         card = ModelCard(
             model=name,
             task=problem.task,
             database=schema,
-            codebook=learner.codebook,
-            size=learner.options.size,
-            seed=learner.options.seed,
-            reach=ensemble.reach,
-            batch_size=ensemble.batch_size,
+            codebook=kept.codebook,
+            seed=kept.seed,
             classes=split.classes,
-            prior=ensemble.objective.prior,
-            scale=ensemble.objective.scale,
-            has_weights=tuple(network is not None for network in ensemble.networks),
+            is_constant=kept.is_constant,
+            fitted=kept.fitted,
         )
-        labelled = problem.targets.filter(problem.targets[PREDICTION].is_not_null())
-        return cls(card, ensemble, np.unique(key_digests(labelled[list(problem.task.key)])))
+        return cls(card, kept.arrays | {_KNOWN: known})
 
     def save(self, folder: Path) -> None:
-        # Copies, since training makes a network's weights views of one array.
-        tensors = {
-            f"{number}.{name}": weights.to("cpu", copy=True).contiguous()
-            for number, network in enumerate(self.ensemble.networks)
-            if network is not None
-            for name, weights in network.state_dict().items()
-        }
-        (folder / WEIGHTS).write_bytes(save(tensors | {_KNOWN: torch.from_numpy(self.known)}))
-        self.card.write(folder)
+        weights = save({name: np.ascontiguousarray(a) for name, a in self.arrays.items()})
+        (folder / WEIGHTS).write_bytes(weights)
+        self.card.model_copy(update={"weights_sha256": sha256(weights).hexdigest()}).write(folder)
 
     @classmethod
-    def load(cls, folder: Path, card: ModelCard, name: str) -> Self:
-        """`name` is what `ModelCard.trusted_model` gave."""
-        try:
-            tensors = load_file(folder / WEIGHTS)
-            known = tensors[_KNOWN].numpy()
-        except (OSError, KeyError, SafetensorError):
-            raise RelariumError(
-                f"{folder / WEIGHTS} is absent or damaged. Copy it again."
-            ) from None
-        blueprint, layout = find_blueprint(name, card.size), card.codebook.layout()
+    def load(cls, folder: Path, card: ModelCard) -> Self:
+        path = folder / WEIGHTS
+        if (
+            not path.is_file()
+            or sha256(weights := path.read_bytes()).hexdigest() != card.weights_sha256
+        ):
+            raise RelariumError(f"{path} is absent or damaged. Copy it again.")
+        return cls(card, load(weights))
 
-        def member(prefix: str) -> Network:
-            network = Network(blueprint, layout, card.reach.depth, len(card.prior))
-            own = {n.removeprefix(prefix): t for n, t in tensors.items() if n.startswith(prefix)}
-            try:
-                network.load_state_dict(own)
-            except RuntimeError:
-                raise RelariumError(
-                    f"The weights in {folder} do not fit {name} as it is now. Use the code that "
-                    "trained them, or train again."
-                ) from None
-            return network.to(prepare_device()).eval()
+    def places(self, keys: pl.DataFrame) -> Rows:
+        """Of each key among those that had a label, or -1."""
+        known, digests = self.arrays[_KNOWN], key_digests(keys)
+        places = np.searchsorted(known, digests).clip(max=len(known) - 1)
+        return np.where(known[places] == digests, places, -1)
 
-        networks = tuple(member(f"{n}.") if has else None for n, has in enumerate(card.has_weights))
-        objective = Objective(card.prior, card.scale)
-        return cls(card, Ensemble(networks, objective, card.reach, card.batch_size), known)
+    def predict(
+        self, name: str, database: Database, wanted: Rows, places: Rows
+    ) -> NDArray[np.float64]:
+        """`name` is what `ModelCard.trusted_model` gave, and `places` are of every target row."""
+        card = self.card
+        if isinstance(card.fitted, BlendCard):
+            from relarium_learner.serving.blends import apply_blend
+
+            return apply_blend(card, card.fitted, self.arrays, database, wanted, places)
+        from relarium_learner.serving.networks import feed_of, restore
+
+        ensemble = restore(name, card.codebook, card.fitted, self.arrays)
+        feed = feed_of(database, card.codebook)
+        return ensemble.predict(feed, wanted, np.random.default_rng(card.seed))

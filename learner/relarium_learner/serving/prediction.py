@@ -9,12 +9,11 @@ from relarium.keys import task_keys
 from relarium.local.frames import order, take
 from relarium.sql.live import LiveDatabase, open_database
 from relarium.task import Task
-from relarium_learner.data.joins import Joins
 from relarium_learner.evaluation import prediction_lines
 from relarium_learner.problem import read_inputs, row_hashes
 from relarium_learner.serving.card import ModelCard
 from relarium_learner.serving.inputs import ConformingReader, check_schema, needed_schema
-from relarium_learner.serving.known import key_digests
+from relarium_learner.serving.model import TrainedModel
 
 
 def predict(
@@ -33,24 +32,18 @@ def predict(
     rows = take(rows, row_hashes(rows, task.key_source).arg_sort())
     inputs = read_inputs(task, needed, rows, read)
 
-    from relarium_learner.data.building import build_graph
-    from relarium_learner.sampling.sampler import Sampler
-    from relarium_learner.serving.model import TrainedModel
-    from relarium_learner.training.devices import place, prepare_device
-
-    trained = TrainedModel.load(Path(folder), card, name)
+    trained = TrainedModel.load(Path(folder), card)
     keys = task_keys(task, rows)
+    known = trained.places(keys)
     is_wanted = np.ones(len(rows), bool)
     if not all_rows and task.target.column in rows.columns:
-        is_new = ~np.isin(key_digests(keys), trained.known)
-        is_wanted = is_new | rows[task.target.column].is_null().to_numpy()
+        is_wanted = (known < 0) | rows[task.target.column].is_null().to_numpy()
     wanted = np.flatnonzero(is_wanted)
     wanted = wanted[take(keys, wanted).to_struct().is_first_distinct().to_numpy()]
     wanted = wanted[order(take(keys, wanted).get_columns()).to_numpy()]
-    values = np.zeros((0, len(card.prior)))
+    values = np.zeros((0, len(card.classes) or 1))
     if len(wanted):
-        feed = Sampler(place(build_graph(Joins(inputs), card.codebook), prepare_device()))
-        values = trained.ensemble.predict(feed, wanted, np.random.default_rng(card.seed))
+        values = trained.predict(name, inputs, wanted, known)
     return prediction_lines(task, take(keys, wanted), card.classes, values)
 
 

@@ -14,7 +14,7 @@ from relarium_learner.data.cache import cached_graph
 from relarium_learner.data.codebook import Codebook
 from relarium_learner.learner import Allowance, Forecast
 from relarium_learner.options import Options
-from relarium_learner.problem import Database, Split
+from relarium_learner.problem import Database, Rows, Split
 from relarium_learner.sampling.fan_out import DEEPEST, choose_reach
 from relarium_learner.sampling.feed import Feed
 from relarium_learner.sampling.reach import Method, Reach
@@ -52,13 +52,20 @@ class GraphLearner:
         return self.train(split, allowance)[0]
 
     def train(
-        self, split: Split, allowance: Allowance, watch: Watcher | None = None
+        self,
+        split: Split,
+        allowance: Allowance,
+        watch: Watcher | None = None,
+        held_out: Rows | None = None,
     ) -> tuple[Forecast, Ensemble | None]:
-        """As many networks as the time allows, or one for fixed steps. None if it allows none."""
+        """As many networks as the time allows, or one for fixed steps. None if it allows none.
+
+        With `held_out`, positions among the training rows, it is one network, validated on those.
+        """
         batch_size = self.options.recipe.batch_size(len(split.training_rows))
         while True:
             try:
-                return self._train(split, allowance, batch_size, watch)
+                return self._train(split, allowance, batch_size, watch, held_out)
             except torch.OutOfMemoryError:
                 if batch_size == 1:
                     raise RelariumError(
@@ -71,7 +78,12 @@ class GraphLearner:
                 )
 
     def _train(
-        self, split: Split, allowance: Allowance, batch_size: int, watch: Watcher | None
+        self,
+        split: Split,
+        allowance: Allowance,
+        batch_size: int,
+        watch: Watcher | None,
+        only: Rows | None,
     ) -> tuple[Forecast, Ensemble | None]:
         if allowance.seconds_left <= 0:
             return Forecast(Constant().forecast(split, allowance).values, {"steps": 0}), None
@@ -93,7 +105,7 @@ class GraphLearner:
         ensemble = Ensemble((), objective, reach, batch_size)
         fits: list[Fit] = []
         values, pretrained = [], 0
-        for held_out in validation_parts(split, recipe, random):
+        for held_out in validation_parts(split, recipe, random) if only is None else [only]:
             seconds_left = allowance.seconds_left
             network = Network(self.blueprint, self.feed.layout, reach.depth, trainer.outputs)
             network.to(self._device)

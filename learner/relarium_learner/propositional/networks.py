@@ -1,0 +1,86 @@
+"""Graph networks as a member of a blend: one for each part."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from relarium_learner.data.codebook import Codebook
+from relarium_learner.learner import Allowance
+from relarium_learner.models import find_blueprint
+from relarium_learner.options import Options
+from relarium_learner.problem import Database
+from relarium_learner.propositional.inputs import sources
+from relarium_learner.propositional.lesson import Aim, Lesson, Values, View
+from relarium_learner.propositional.member import Fitted
+from relarium_learner.sampling.feed import Feed
+from relarium_learner.serving.card import NetworkCard
+from relarium_learner.serving.networks import feed_of, keep, restore
+from relarium_learner.training.graph_learner import GraphLearner
+
+INSTANCE = "sage"
+MOST_LAG = 1.1
+"""It goes on to the other parts only if its loss on the first is within this of the best."""
+
+
+@dataclass(frozen=True)
+class Networks:
+    codebook: str
+    card: str
+    """Both as JSON."""
+    names: tuple[str, ...]
+    weights: tuple[NDArray[Any], ...]
+    aim: Aim
+    seed: int
+    feed: Feed | None = field(default=None, compare=False)
+    """That of training, which is not saved."""
+
+    def predict(self, view: View) -> Values:
+        codebook = Codebook.model_validate_json(self.codebook)
+        card, arrays = (
+            NetworkCard.model_validate_json(self.card),
+            zip(self.names, self.weights, strict=True),
+        )
+        feed = self.feed or feed_of(view.table.database, codebook)
+        ensemble = restore(INSTANCE, codebook, card, dict(arrays))
+        return _outputs(
+            ensemble.predict(feed, view.rows, np.random.default_rng(self.seed)), self.aim
+        )
+
+
+def graph_learner(database: Database, options: Options) -> GraphLearner:
+    return GraphLearner.in_memory(find_blueprint(INSTANCE, options.size), database, options)
+
+
+def fit_networks(
+    learner: GraphLearner, lesson: Lesson, allowance: Allowance, rivals: list[Fitted]
+) -> Fitted | None:
+    """None if it falls behind, or the time runs out."""
+    split, found, ensembles, steps = lesson.split, [], [], 0
+    for done, held in enumerate(lesson.held_out):
+        asked = replace(split, tested_rows=split.training_rows[held])
+        # One share more, for the tested rows.
+        share = allowance.share(len(lesson.held_out) - done + 0.5)
+        forecast, ensemble = learner.train(
+            asked, share, held_out=held[: learner.options.recipe.most_validation_rows]
+        )
+        if ensemble is None:
+            return None
+        found.append(_outputs(forecast.values, lesson.aim))
+        ensembles.append(ensemble)
+        steps += forecast.facts["steps"]
+        checked = np.vstack(found)
+        best = min((lesson.loss(rival.checked[: len(checked)]) for rival in rivals), default=np.inf)
+        if lesson.loss(checked) > MOST_LAG * best:
+            return None
+    predictors = []
+    for kept in (keep(learner, ensemble) for ensemble in ensembles):
+        texts = kept.codebook.model_dump_json(), kept.fitted.model_dump_json()
+        arrays = tuple(kept.arrays), tuple(kept.arrays.values())
+        predictors.append(Networks(*texts, *arrays, lesson.aim, lesson.seed, learner.feed))
+    return Fitted(np.vstack(found), tuple(predictors), np.zeros(sources(lesson.table)[2]), steps)
+
+
+def _outputs(values: Values, aim: Aim) -> Values:
+    return values if aim.is_classes else (values - aim.prior) / aim.scale
