@@ -4,7 +4,9 @@ A row starts with a colour for its categories. In each round its colour becomes 
 and of its neighbours' colours, so a colour stands for one shape of neighbourhood.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +16,14 @@ from relarium_learner.data.codebook import Codebook
 from relarium_learner.features.columns import HASHES, counts
 from relarium_learner.features.computer import Computer
 from relarium_learner.features.inventory import Inventory
-from relarium_learner.features.terms import Op, Term
+from relarium_learner.features.terms import EVERY_CATEGORY, EVERY_PAIR, Op, Term
 
 ROUNDS = (2, 6)
 """A bond is a row too, so it takes two rounds to go from an atom to the next."""
 MOST_COLOURINGS = 3
 MOST_CODES = 200
 MOST_ROWS = 1_000_000
-EVERY_CATEGORY = -1
+MOST_PAIRED, MOST_PAIRS = 12, 4_000_000
 
 Colours = NDArray[np.uint64]
 
@@ -30,7 +32,7 @@ def plan_colours(inventory: Inventory) -> Iterator[Term]:
     """A term's `code` says which category of each table starts it off, from the smallest."""
     codebook = inventory.codebook
     owned = _owned(codebook)
-    if not owned or sum(map(inventory.rows, owned)) > MOST_ROWS:
+    if not owned or (rows := sum(map(inventory.rows, owned))) > MOST_ROWS:
         return
     widest = max(len(_categories(codebook, table)) for table in owned)
     inner = [link.child for link in codebook.links if link.to_child and {*link.ends} <= {*owned}]
@@ -38,20 +40,15 @@ def plan_colours(inventory: Inventory) -> Iterator[Term]:
         starts = [EVERY_CATEGORY, *range(min(widest, MOST_COLOURINGS) * (widest > 1))]
         yield from (Term(Op.COLOURS, code=code, size=size) for code in starts for size in ROUNDS)
     elif widest > 1:
+        if widest > 2 and rows * math.comb(min(widest, MOST_PAIRED), 2) <= MOST_PAIRS:
+            yield Term(Op.COLOURS, code=EVERY_PAIR)
         yield Term(Op.COLOURS, code=EVERY_CATEGORY)
 
 
 def count_colours(computer: Computer, term: Term) -> sparse.csr_array:
     """[target rows, hashes]: how often each colour of each round occurs among a row's children."""
     codebook, owned = computer.codebook, _owned(computer.codebook)
-    colours: dict[str, Colours] = {}
-    for number, table in enumerate(owned):
-        colours[table] = _mix(np.full(len(computer.database.frames[table]), number + 1, np.uint64))
-        names = _categories(codebook, table)
-        for name in names if term.code == EVERY_CATEGORY else names[: term.code + 1][-1:]:
-            category = Term(Op.CATEGORY, table=table, column=name)
-            codes = computer.values(category, computer.whole(table))
-            colours[table] = _mix(colours[table] + codes.astype(np.uint64))
+    colours = {table: _start(computer, table, n, term.code) for n, table in enumerate(owned)}
     found = sparse.csr_array((len(computer.database.frames[codebook.target]), HASHES), dtype="f4")
     for done in range(term.size + 1):
         refined = dict(colours)
@@ -60,15 +57,34 @@ def count_colours(computer: Computer, term: Term) -> sparse.csr_array:
             if sender in owned and receiver == codebook.target and not link.to_child:
                 rows = np.flatnonzero(lists.senders)
                 hashes = (colours[sender][rows] % np.uint64(HASHES)).astype(np.int64)
-                found += counts(lists.senders[rows], hashes, (lists.count, HASHES))[lists.receivers]
+                owners = np.repeat(lists.senders[rows], hashes.shape[1])
+                found += counts(owners, hashes.ravel(), (lists.count, HASHES))[lists.receivers]
             elif sender in owned and receiver in owned and done < term.size:
                 # The same for both ends of a bond: which of them comes first is mostly chance.
                 sums = np.zeros(lists.count, np.uint64)
-                np.add.at(sums, lists.senders, _mix(colours[sender] + np.uint64(1)))
+                np.add.at(sums, lists.senders, _mix(colours[sender][:, 0] + np.uint64(1)))
                 sums[0] = 0
-                refined[receiver] = refined[receiver] + sums[lists.receivers]
+                refined[receiver] = refined[receiver] + sums[lists.receivers, None]
         colours = {table: _mix(values) for table, values in refined.items()}
     return found
+
+
+def _start(computer: Computer, table: str, number: int, code: int) -> Colours:
+    """[rows, colours of a row]. A row has several only for `EVERY_PAIR`."""
+    names = _categories(computer.codebook, table)
+    choices: Iterable[Sequence[str]] = [names if code < 0 else names[: code + 1][-1:]]
+    if code == EVERY_PAIR and len(names) > 1:
+        choices = combinations(names[:MOST_PAIRED], 2)
+    found = []
+    for choice, chosen in enumerate(choices):
+        seed = np.full(len(computer.database.frames[table]), (number + 1) << 32 | choice, np.uint64)
+        found.append(_mix(seed))
+        for name in chosen:
+            codes = computer.values(
+                Term(Op.CATEGORY, table=table, column=name), computer.whole(table)
+            )
+            found[-1] = _mix(found[-1] + codes.astype(np.uint64))
+    return np.column_stack(found)
 
 
 def _owned(codebook: Codebook) -> list[str]:

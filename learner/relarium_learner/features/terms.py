@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 FOR_EVER = 10**9
 """The length of a window that has no start."""
+EVERY_CATEGORY, EVERY_PAIR = -1, -2
+"""As the `code` of `COLOURS`: what a row's first colour is made of."""
 
 
 class Op(StrEnum):

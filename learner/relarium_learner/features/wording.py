@@ -4,7 +4,7 @@ from collections import Counter
 
 from relarium_learner.data.codebook import Codebook
 from relarium_learner.data.layout import MISSING, RARE
-from relarium_learner.features.terms import FOR_EVER, Op, Term
+from relarium_learner.features.terms import EVERY_PAIR, FOR_EVER, Op, Term
 from relarium_learner.learner import Influence
 
 ARROW = " → "
@@ -38,13 +38,19 @@ class Wording:
 
     def influence(self, term: Term) -> Influence:
         links = term.links
+        if term.op is Op.COLOURS:
+            children = f"the children of {self._codebook.target}"
+            return Influence(self.name(term), children, children, 0)
         return Influence(self.name(term), self.path(links), self.table(links), 0)
 
     def _say(self, term: Term, here: str) -> str:
         op = term.op
         if op is Op.COLOURS:
-            start = "all categories" if term.code < 0 else f"category {term.code + 1}"
-            return f"shapes under {here}, by {start} after {term.size} rounds"
+            if not term.size:
+                what = "pairs" if term.code == EVERY_PAIR else "combinations"
+                return f"{what} of categories in the children of {here}"
+            start = "every category" if term.code < 0 else f"category {term.code + 1}"
+            return f"shapes within {term.size} links among the children of {here}, by {start}"
         if term.table:
             is_plain = op in (Op.NUMBER, Op.DATE, Op.CATEGORY)
             name = f"{here}.{term.column}"
