@@ -1,7 +1,5 @@
 """Gradient-boosted trees, by LightGBM."""
 
-import json
-import os
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,8 +13,6 @@ from relarium_learner.propositional.inputs import sources
 from relarium_learner.propositional.lesson import Aim, Part, Values, View
 from relarium_learner.propositional.material import Dense, Material
 from relarium_learner.propositional.member import CORES, Course, Predictor, Weights
-
-T = json.loads(os.environ.get("T", "{}"))
 
 CELLS_OF_A_THREAD = 4_000_000
 
@@ -61,7 +57,7 @@ def boosting(material: Material, is_random: bool = False) -> Course:
         "deterministic": True,
         "force_col_wise": True,
         "verbosity": -1,
-    } | T.get("gb", {})
+    }
     return Course(partial(_Pupil, material.dense, lesson.aim, settings), 10, 3_000, 30)
 
 

@@ -11,7 +11,6 @@ from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
 from relarium_learner.features.related import Floats
 from relarium_learner.kernels.compiling import kernel
-from relarium_learner.propositional.boosting import T
 from relarium_learner.propositional.inputs import Scaler, sources
 from relarium_learner.propositional.lesson import Aim, Part, Values, View
 from relarium_learner.propositional.material import Dense, Material
@@ -19,6 +18,8 @@ from relarium_learner.propositional.member import Course, Predictor, Weights
 
 MOST_ROWS, MOST_LEAVES = 12_000, 3_000
 """Of one tree."""
+TRIED_SHARE, TRIED_COLUMNS, MOST_TRIED_CELLS = 0.4, (40, 150), 100_000
+"""At one node."""
 Nodes = NDArray[np.int32]
 
 
@@ -64,12 +65,12 @@ class _Pupil:
     def advance(self, steps: int) -> None:
         (rows, width), aim = self._matrix.shape, self._aim
         kind = ExtraTreeClassifier if aim.is_classes else ExtraTreeRegressor
+        most = np.clip(MOST_TRIED_CELLS // rows, *TRIED_COLUMNS)
+        tried = int(np.clip(TRIED_SHARE * width, min(width, 2), most))
         for _ in range(steps):
             model = kind(
-                max_features=int(
-                    np.clip(width * T.get("mf", 0.15), min(width, 2), T.get("mm", 60))
-                ),
-                min_samples_leaf=max(T.get("ml", 2), min(rows, MOST_ROWS) // MOST_LEAVES),
+                max_features=tried,
+                min_samples_leaf=max(2, min(rows, MOST_ROWS) // MOST_LEAVES),
                 random_state=self._random,
             )
             drawn = self._random.rand(rows) < MOST_ROWS / rows if rows > MOST_ROWS else None

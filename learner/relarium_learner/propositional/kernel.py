@@ -13,11 +13,12 @@ from relarium_learner.learner import Allowance
 from relarium_learner.problem import Rows
 from relarium_learner.propositional.inputs import Items, Matrices, Scaler, cells, sources
 from relarium_learner.propositional.lesson import Lesson, Values, View
-from relarium_learner.propositional.material import COUNTED, Material, T
+from relarium_learner.propositional.material import COUNTED, Material
 from relarium_learner.propositional.member import Fitted
 
 MOST_ROWS = 3_000
 SECONDS_A_CUBED_ROW = 1.5e-10
+LINEAR_RANGE = 1.5
 FEW_ROWS = 1_000
 """Up to here, several widths of the kernel are tried."""
 WIDTHS = (0.5, 0.0, 2.0)
@@ -44,7 +45,7 @@ class Space:
     def __call__(self, view: View) -> Matrices:
         nothing = sparse.csr_array((len(view.rows), 0), dtype=np.float32)
         bags = (i.directions(view) * t for i, t in zip(self.items, self.item_trust, strict=True))
-        numbers = self.scaler(cells(view, self.terms), T.get("kr", 1.5)) * self.trust
+        numbers = self.scaler(cells(view, self.terms), LINEAR_RANGE) * self.trust
         return numbers, sparse.hstack([nothing, *bags], "csr")
 
 

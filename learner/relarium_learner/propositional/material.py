@@ -1,11 +1,7 @@
 """What the members of one fold share, and the two forms in which they take their inputs."""
 
-import json
-import os
 from collections import Counter
 from dataclasses import astuple, dataclass
-
-T = json.loads(os.environ.get("T", "{}"))
 from functools import cached_property
 
 import numpy as np
@@ -92,15 +88,15 @@ class Material:
         costs, used = np.array(table.plan.costs, np.int64), np.concatenate(astuple(self.columns))
         crowd = np.bincount(costs[used], minlength=costs.max(initial=0) + 1).cumsum()[costs]
         weights = np.empty(end)
-        weights[:first] = np.maximum(crowd, 4) ** -T.get("cr", 0.5)
+        weights[:first] = 1 / np.sqrt(np.maximum(crowd, 4))
         weights[self.columns.categories] *= 2
         # Bags of one kind come nearest first.
         seen: Counter[Op | None] = Counter()
         for bag in self.bags:
             kind = op if (op := bag_op(table, bag.source)) not in COUNTED else Op.WORDS
             seen[kind] += 1
-            weights[bag.source] = T.get("bw", 1.0) / np.sqrt(seen[kind])
-        weights[last:] = T.get("rw", 1.0) / np.sqrt(4 + np.arange(end - last) * 2)
+            weights[bag.source] = 1 / np.sqrt(seen[kind])
+        weights[last:] = 1 / np.sqrt(4 + np.arange(end - last) * 2)
         return weights[origins].astype(np.float32)
 
     def bags_of(self, *ops: Op | None) -> list[Items]:

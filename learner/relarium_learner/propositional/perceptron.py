@@ -11,14 +11,16 @@ from torch import Tensor, nn
 from relarium_learner.features.related import Floats
 from relarium_learner.propositional.lesson import Aim, Part, Values, View
 from relarium_learner.propositional.linear import Design, design
-from relarium_learner.propositional.material import Material, T
+from relarium_learner.propositional.material import Material
 from relarium_learner.propositional.member import Course, Predictor, Weights
 from relarium_learner.training.devices import prepare_device
 
-CHANNELS = T.get("ch", 64)
-DROPOUT = T.get("do", 0.2)
-LEARNING_RATE = T.get("lr", 4e-3)
-WEIGHT_DECAY = T.get("wd", 0.05)
+CHANNELS = 64
+DROPOUT = 0.2
+LEARNING_RATE = 4e-3
+WEIGHT_DECAY = 0.05
+FIRST_LAYER_BOOST = 3
+"""Its inputs are small, so its weights must grow large."""
 AVERAGE_DECAY = 0.95
 MOST_ITEMS = 4_000
 
@@ -68,7 +70,7 @@ class _Pupil:
         size = np.sqrt((self._numbers**2).sum() + (self._bags.data**2).sum() + 1) / np.sqrt(
             len(part.targets)
         )
-        first = self._random.normal(0, T.get("i", 1.0) / size, (inputs, CHANNELS + outputs))
+        first = self._random.normal(0, 1 / size, (inputs, CHANNELS + outputs))
         first[:, CHANNELS:] = 0
         second = self._random.normal(0, CHANNELS**-0.5, (CHANNELS, CHANNELS))
         zeros = [np.zeros(shape) for shape in (CHANNELS + outputs, CHANNELS, (CHANNELS, outputs))]
@@ -77,7 +79,7 @@ class _Pupil:
         ]
         self._average = self._kept = [layer.detach().clone() for layer in self._layers]
         groups = [
-            {"params": self._layers[:1], "lr": LEARNING_RATE * T.get("b", 3)},
+            {"params": self._layers[:1], "lr": FIRST_LAYER_BOOST * LEARNING_RATE},
             {"params": self._layers[1:]},
         ]
         self._optimiser = torch.optim.AdamW(
