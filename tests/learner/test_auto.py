@@ -185,3 +185,16 @@ def test_the_features_command_writes_keys_folds_labels_and_features(db, tmp_path
     orders = source.read(source.schema.table("orders"), ["customer", "amount"])
     means = orders.group_by("customer").mean().sort("customer")["amount"]
     np.testing.assert_allclose(written["mean of customers → orders.amount"], means)
+
+
+def test_among_many_rows_the_training_labels_alone_choose_the_features(monkeypatch):
+    monkeypatch.setattr("relarium_learner.features.plan.MOST_CELLS", 1)
+    monkeypatch.setattr("relarium_learner.features.plan.FEWEST_FEATURES", 4)
+    monkeypatch.setattr(feature_learner, "SCREENED_ROWS", 100)
+    database = planted("regression", 600)
+    labels = database.frames["customers"]["y"].set(database.folds_of_rows() == 1, 1e6)
+    before = run(database, "propositional", steps=100, folds=(1,))
+    assert before.folds[0]["features"] == 4
+    assert before.verdict.metrics["r2"] > 0.9
+    after = run(database.with_labels(labels), "propositional", steps=100, folds=(0, 1))
+    assert predictions(after).tail(len(predictions(before))).equals(predictions(before))

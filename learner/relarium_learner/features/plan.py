@@ -50,6 +50,7 @@ class FeaturePlan(Frozen):
     costs: tuple[int, ...]
     bags: tuple[Term, ...] = ()
     relations: tuple[Relation, ...] = ()
+    neighbours: tuple[Path, ...] = ()
     smoothed: tuple[int, ...] = ()
     """The bags that are also averaged over a row's `neighbours`."""
     anchor: Term | None = None
@@ -57,12 +58,13 @@ class FeaturePlan(Frozen):
     unit: str = "days"
     """Of a window."""
 
-    @property
-    def neighbours(self) -> tuple[Path, ...]:
-        return next((relation.walks for relation in self.relations if relation.walks), ())
-
     def wording(self) -> Wording:
         return Wording(self.codebook, self.unit)
+
+
+def room_for(rows: int) -> int:
+    """How many dense features a table of that many rows may have."""
+    return min(max(MOST_CELLS // rows, FEWEST_FEATURES), MOST_FEATURES)
 
 
 def plan_features(database: Database, scheme: Scheme) -> tuple[FeaturePlan, Computer]:
@@ -73,7 +75,7 @@ def plan_features(database: Database, scheme: Scheme) -> tuple[FeaturePlan, Comp
     past = Computer(known, codebook)
     inventory = Inventory(past)
     rows = max(inventory.rows(codebook.target), 1)
-    most = scheme.most or min(max(MOST_CELLS // rows, FEWEST_FEATURES), MOST_FEATURES)
+    most = scheme.most or room_for(rows)
     dates = (term for term in inventory.columns(codebook.target) if term.sort is Sort.DATE)
     anchor = None if timeline else next(dates, None)
     is_dated = timeline is None or timeline.is_dated
@@ -96,8 +98,9 @@ def plan_features(database: Database, scheme: Scheme) -> tuple[FeaturePlan, Comp
         anchor=anchor,
         unit="days" if is_dated else "steps",
     )
-    if plan.neighbours:
-        plan = plan.model_copy(update={"smoothed": tuple(_smoothed(plan.bags, past, rows))})
+    if walks := next((one.walks for one in plan.relations if one.steps > 1), None):
+        smoothed = tuple(_smoothed(plan.bags, past, rows))
+        plan = plan.model_copy(update={"neighbours": walks, "smoothed": smoothed})
     return plan, (past if timeline is None else Computer(joins, codebook)).anchored(anchor)
 
 

@@ -28,14 +28,18 @@ class Known:
 
 
 class Related:
+    work: int
+    """The rows that each output passes in one call."""
+
     def __init__(self, computer: Computer, relation: Relation) -> None:
         self._relation = relation
         self._count = len(computer.database.frames[computer.codebook.target])
         if relation.walks:
             self._walk = Walk(computer, relation.walks)
-            ways = self._walk.spread(np.ones((self._count, 1), np.float32))
-            self._scale = 1 / np.sqrt(np.maximum(ways, 1))
+            self._scale = 1 / np.sqrt(np.maximum(self._walk.ways, 1))
+            self.work = (self._walk.work + 2 * self._count) * relation.steps
             return
+        self.work = self._count
         self._groups = relation.groups(computer)
         if relation.order is not None:
             self._days = computer.values(relation.order, computer.root)

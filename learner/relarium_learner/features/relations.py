@@ -18,6 +18,9 @@ from relarium_learner.problem import Rows
 
 MOST_GROUPS, MOST_PAIRS, MOST_ORDERED, MOST_WALKS = 14, 4, 4, 6
 MOST_HOPS = 4
+STEPS = (2, 8)
+MOST_WAYS_TO_SPREAD = 50
+"""With more neighbours than this, a second step would reach nearly every row."""
 MOST_PATHS_TRIED = 2_000
 FEWEST_GROUPS = 5
 """A tree tells fewer apart by itself."""
@@ -153,9 +156,9 @@ def _walks(inventory: Inventory) -> list[Relation]:
     for paths in by_tables.values():
         if paths := [path for path in paths if _leads_elsewhere(inventory, path)]:
             found.append(Relation(walks=tuple(paths)))
-            found += [Relation(walks=tuple(paths), steps=steps) for steps in (2, 8)] * (
-                len(found) < 5
-            )
+            ways = Walk(inventory.past, paths).ways
+            if len(found) < MOST_WALKS - 1 and ways.mean() <= MOST_WAYS_TO_SPREAD:
+                found += [Relation(walks=tuple(paths), steps=steps) for steps in STEPS]
             found += [Relation(walks=(path,)) for path in paths] * (len(paths) == 2)
         if len(found) >= MOST_WALKS:
             break

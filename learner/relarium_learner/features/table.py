@@ -2,7 +2,8 @@
 
 import math
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,8 @@ from relarium_learner.features.colours import count_colours
 from relarium_learner.features.computer import Computer
 from relarium_learner.features.plan import FeaturePlan
 from relarium_learner.features.related import Related
-from relarium_learner.features.terms import Op
+from relarium_learner.features.spans import Scope
+from relarium_learner.features.terms import Op, Term
 from relarium_learner.features.walking import Walk
 from relarium_learner.problem import Database
 
@@ -33,20 +35,8 @@ class FeatureTable:
     @classmethod
     def of(cls, plan: FeaturePlan, computer: Computer, deadline: float = math.inf) -> Self:
         """At the deadline, the plan is cut short: it starts with the simplest features."""
-        rows = len(computer.database.frames[plan.codebook.target])
-        dense, done, bags = np.empty((len(plan.terms), rows), np.float32), 0, []
-        with np.errstate(all="ignore"):
-            for term in plan.terms:
-                if term.link >= 0 and time.monotonic() > deadline:
-                    break
-                np.clip(
-                    computer.values(term, computer.root),
-                    -LARGEST,
-                    LARGEST,
-                    out=dense[done],
-                    casting="unsafe",
-                )
-                done += 1
+        dense, bags = compute(plan.terms, computer, computer.root, deadline), []
+        done = len(dense)
         for term in plan.bags:
             if time.monotonic() > deadline:
                 break
@@ -59,4 +49,31 @@ class FeatureTable:
         plan = plan.model_copy(update=kept | {"bags": plan.bags[: len(bags)]})
         bags += [Walk(computer, plan.neighbours).smooth(bags[number]) for number in smoothed]
         related = tuple(Related(computer, relation) for relation in plan.relations)
-        return cls(plan, computer.database, dense[:done], tuple(bags), related)
+        return cls(plan, computer.database, dense, tuple(bags), related)
+
+    def relating(self, work: float) -> Self:
+        """With the first relations that together take no more `Related.work` than that."""
+        kept = []
+        for number, related in enumerate(self.related):
+            if related.work <= work:
+                work -= related.work
+                kept.append(number)
+        plan = self.plan.model_copy(
+            update={"relations": tuple(self.plan.relations[n] for n in kept)}
+        )
+        return replace(self, plan=plan, related=tuple(self.related[number] for number in kept))
+
+
+def compute(
+    terms: Sequence[Term], computer: Computer, scope: Scope, deadline: float
+) -> NDArray[np.float32]:
+    """As `FeatureTable.dense`, of the terms that are done by the deadline."""
+    rows = len(computer.database.frames[scope.table] if scope.rows is None else scope.rows)
+    dense = np.empty((len(terms), rows), np.float32)
+    with np.errstate(all="ignore"):
+        for done, term in enumerate(terms):
+            if term.link >= 0 and time.monotonic() > deadline:
+                return dense[:done]
+            values = computer.values(term, scope)
+            np.clip(values, -LARGEST, LARGEST, out=dense[done], casting="unsafe")
+    return dense

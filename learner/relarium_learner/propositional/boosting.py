@@ -14,7 +14,17 @@ from relarium_learner.propositional.lesson import Aim, Part, Values, View
 from relarium_learner.propositional.material import Dense, Material
 from relarium_learner.propositional.member import CORES, Course, Predictor, Weights
 
+SETTINGS: dict[str, Any] = {
+    "metric": "None",
+    "deterministic": True,
+    "force_col_wise": True,
+    "feature_pre_filter": False,
+    "verbosity": -1,
+}
 CELLS_OF_A_THREAD = 4_000_000
+CELLS_A_SECOND = 6e8
+WHOLE_WAY, FASTEST_RATE = 10, 0.3
+"""Steps times their rate, that a fit should reach."""
 
 
 @dataclass(frozen=True)
@@ -31,19 +41,24 @@ class Trees:
         )
 
 
-def boosting(material: Material, is_random: bool = False) -> Course:
+def boosting(material: Material, seconds: float, is_random: bool = False) -> Course:
     """`is_random` draws each threshold at random, which gives smoother trees."""
     lesson = material.lesson
     rows, classes = len(lesson.targets), len(lesson.aim.prior)
     width = material.dense.sources(lesson.parts[0].training).size
-    settings: dict[str, Any] = {
+    cells = (
+        sum(len(part.targets) for part in lesson.parts) * width * (classes if classes > 2 else 1)
+    )
+    # Where few steps fit into the time, each must go further.
+    hurried = min(WHOLE_WAY * cells / CELLS_A_SECOND / max(seconds, 1e-3), FASTEST_RATE)
+    settings = SETTINGS | {
         "objective": "l2"
         if not lesson.aim.is_classes
         else "binary"
         if classes == 2
         else "multiclass",
         "num_class": classes if classes > 2 else 1,
-        "learning_rate": 0.05 if classes <= 2 and rows < 5_000 else 0.1,
+        "learning_rate": max(0.05 if classes <= 2 and rows < 5_000 else 0.1, hurried),
         "num_leaves": int(np.clip(np.sqrt(rows) / 3, 6, 127)),
         "min_data_in_leaf": int(np.clip(rows / 60, 3, 20)),
         "feature_fraction": 1 if width <= 3 else float(np.clip(3 / np.sqrt(width), 0.25, 0.7)),
@@ -53,10 +68,6 @@ def boosting(material: Material, is_random: bool = False) -> Course:
         "max_bin": 63 if rows < 5_000 else 255,
         "min_data_in_bin": 1 if rows < 1_000 else 3,
         "extra_trees": is_random,
-        "metric": "None",
-        "deterministic": True,
-        "force_col_wise": True,
-        "verbosity": -1,
     }
     return Course(partial(_Pupil, material.dense, lesson.aim, settings), 10, 3_000, 30)
 

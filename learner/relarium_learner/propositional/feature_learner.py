@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from relarium_learner.constant import Constant
-from relarium_learner.features.plan import plan_features
+from relarium_learner.features.plan import MOST_FEATURES, plan_features, room_for
 from relarium_learner.features.table import FeatureTable
 from relarium_learner.learner import Allowance, Forecast, Influence
 from relarium_learner.options import Options
@@ -21,10 +21,11 @@ from relarium_learner.propositional.blend import Blend, Voice, weigh
 from relarium_learner.propositional.boosting import boosting
 from relarium_learner.propositional.families import Family, Member
 from relarium_learner.propositional.forest import forest
-from relarium_learner.propositional.lesson import Lesson
+from relarium_learner.propositional.lesson import MANY_ROWS, Lesson
 from relarium_learner.propositional.linear import linear
 from relarium_learner.propositional.material import Material
 from relarium_learner.propositional.member import Course, Fitted, Weights, fit_parts, refit
+from relarium_learner.propositional.screening import SCREENED_ROWS, screen
 
 if TYPE_CHECKING:
     from relarium_learner.training.graph_learner import GraphLearner
@@ -52,6 +53,8 @@ class FeatureLearner:
 
     def __init__(self, family: Family, database: Database, options: Options) -> None:
         self.family, self.database, self.options = family, database, options
+        rows = len(database.frames[database.target_table])
+        self._is_large = room_for(max(rows, 1)) < MOST_FEATURES
         self._table: FeatureTable | None = None
         self._graph: GraphLearner | None = None
 
@@ -67,11 +70,15 @@ class FeatureLearner:
         """None if there is no time at all."""
         if allowance.seconds_left <= 0:
             return None
-        if self._table is None:
-            self._table = self._build(allowance.whole or allowance)
+        if self._is_screened(split):  # What one fold's labels chose must serve no other.
+            table = self._build(split, allowance)
+        elif self._table is not None:
+            table = self._table
+        else:
+            table = self._table = self._build(split, allowance.whole or allowance)
             allowance = allowance.renewed()
-        lesson = Lesson(self._table, split, self.options.seed)
-        facts: dict[str, Any] = {"features": len(self._table.dense), "bags": len(self._table.bags)}
+        lesson = Lesson(table, split, self.options.seed, allowance.seconds_left)
+        facts: dict[str, Any] = {"features": len(table.dense), "bags": len(table.bags)}
         if not lesson.held_out or (lesson.targets == lesson.targets[0]).all():
             return Trained(lesson, Blend(lesson.aim, ()), facts)
         # The parts run side by side, and idle BLAS threads would spin against them.
@@ -81,13 +88,22 @@ class FeatureLearner:
             members = self._fit_members(Material(lesson), allowance.cut(first))
             return self._blend(members, lesson, allowance, facts) if members else None
 
-    def _build(self, whole: Allowance) -> FeatureTable:
+    def _is_screened(self, split: Split) -> bool:
+        """Whether there are too many rows for every feature, so that labels choose among them."""
+        return self._is_large and len(split.training_rows) >= SCREENED_ROWS
+
+    def _build(self, split: Split, whole: Allowance) -> FeatureTable:
         scheme, seconds = self.family.scheme, whole.seconds_left
+        if self._is_screened(split):
+            scheme = replace(scheme, most=MOST_FEATURES)
         if math.isfinite(seconds):
             strings = int(seconds * STRINGS_A_SECOND) * (seconds > TEXT_SECONDS)
             scheme = replace(scheme, most_strings=min(scheme.most_strings, strings))
         plan, computer = plan_features(self.database, scheme)
-        return FeatureTable.of(plan, computer, time.monotonic() + FEATURE_SHARE * seconds)
+        allowance = Allowance(time.monotonic() + FEATURE_SHARE * seconds)
+        if self._is_screened(split):
+            plan = screen(plan, computer, split, allowance.cut(0.4))
+        return FeatureTable.of(plan, computer, allowance.deadline)
 
     def _fit_members(self, material: Material, allowance: Allowance) -> dict[str, Fitted]:
         members: dict[str, Fitted] = {}
@@ -104,7 +120,7 @@ class FeatureLearner:
         has_many_classes = len(lesson.aim.prior) > MOST_BOOSTED_CLASSES
         factors = {
             Member.KERNEL: len(lesson.targets) <= kernel.MOST_ROWS and lesson.is_independent,
-            Member.BOOSTING: 1 / 3 if has_many_classes else 1,
+            Member.BOOSTING: 1 / 3 if has_many_classes else 1 + len(lesson.targets) / MANY_ROWS,
             Member.RANDOM_BOOSTING: not has_many_classes,
             Member.GRAPH: bool(lesson.table.plan.codebook.links),
         }
@@ -127,7 +143,10 @@ class FeatureLearner:
         ):
             return
         if member is not Member.GRAPH:
-            yield member.value, fit_parts(_course(member, material), lesson, allowance)
+            yield (
+                member.value,
+                fit_parts(_course(member, material, allowance.seconds_left), lesson, allowance),
+            )
             return
         from relarium_learner.propositional.networks import fit_networks, graph_learner
 
@@ -174,13 +193,13 @@ def _start(fits: list[Fitted]) -> float:
     return max(fitted.start_seconds for fitted in fits)
 
 
-def _course(member: Member, material: Material) -> Course:
+def _course(member: Member, material: Material, seconds: float) -> Course:
     if member is Member.PERCEPTRON:
         from relarium_learner.propositional.perceptron import perceptron
 
         return perceptron(material)
     if member in (Member.BOOSTING, Member.RANDOM_BOOSTING):
-        return boosting(material, member is Member.RANDOM_BOOSTING)
+        return boosting(material, seconds, member is Member.RANDOM_BOOSTING)
     return forest(material) if member is Member.FOREST else linear(material)
 
 

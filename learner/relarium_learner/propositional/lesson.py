@@ -1,5 +1,6 @@
 """One fold's training rows, parted for validation, with the features that each part may see."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,10 @@ LOTS = 2 * PARTS
 """A training row is told the labels of the other lots."""
 ENOUGH_VALIDATION_ROWS = 3_000
 MOST_VALIDATION_ROWS = 20_000
+MANY_ROWS = 100_000
+"""With more, one lot validates and nothing is fitted twice."""
+RELATED_WORK_A_SECOND, MOST_SECONDS, CALL_WIDTH = 3e7, 120, 8
+"""A call costs as much as that many more outputs."""
 MOST_TOLD_CLASSES = 8
 """With more, a relation gives the shares of the most frequent, and the place of its favourite."""
 
@@ -109,8 +114,11 @@ def _told(labels: Floats, support: Floats, aim: Aim) -> Floats:
 
 
 class Lesson:
-    def __init__(self, table: FeatureTable, split: Split, seed: int) -> None:
-        self.table, self.split, self.aim = table, split, Aim.of(split)
+    def __init__(
+        self, table: FeatureTable, split: Split, seed: int, seconds: float = math.inf
+    ) -> None:
+        """Relations are left out that would take much of the `seconds`."""
+        self.split, self.aim = split, Aim.of(split)
         # Seeded by the fold, so that a fold comes out the same alone as among the others.
         random = np.random.default_rng([seed, split.fold])
         self.seed = int(random.integers(2**30))
@@ -126,11 +134,14 @@ class Lesson:
                 self.held_out.append(random.permutation(held)[:MOST_VALIDATION_ROWS])
                 self._kept.append(kept)
         self.checked = np.concatenate([np.zeros(0, np.int64), *self.held_out])
+        calls = LOTS * (len(self.held_out) + self.wants_refit) or 1
+        work = min(seconds, MOST_SECONDS) * RELATED_WORK_A_SECOND
+        self.table = table.relating(work / calls / (len(self.aim.prior) + CALL_WIDTH))
 
     @property
     def wants_refit(self) -> bool:
-        """Whether some training rows are in no part's model."""
-        return self.is_temporal or len(self.checked) < len(self.targets)
+        """Whether the parts' models miss the latest training rows, or too many."""
+        return self.is_temporal or len(self.checked) < len(self.targets) <= MANY_ROWS
 
     @property
     def is_independent(self) -> bool:
@@ -166,7 +177,7 @@ class Lesson:
         if self.is_temporal:  # The latest slices, each from those before it.
             latest = np.unique(lots)[:0:-1][:2]
             return [(np.flatnonzero(lots == s), np.flatnonzero(lots < s)) for s in latest]
-        parts = lots % PARTS
+        parts = lots if len(lots) > MANY_ROWS else lots % PARTS
         return [(np.flatnonzero(parts == p), np.flatnonzero(parts != p)) for p in range(PARTS)]
 
     def _known(self, positions: Rows) -> Known:

@@ -115,13 +115,15 @@ def fit_parts(course: Course, lesson: Lesson, allowance: Allowance) -> Fitted:
 
 def refit(fitted: Fitted, lesson: Lesson, allowance: Allowance) -> tuple[Predictor, ...]:
     """On every training row, for as many steps as did best. Without the time, as it was."""
-    if fitted.course is None or allowance.seconds_left < fitted.seconds:
+    if fitted.course is None or allowance.seconds_left < fitted.seconds / 2 + fitted.start_seconds:
         return fitted.predictors
-    pupil, stride = fitted.course.enrol(lesson.whole, lesson.seed, CORES), fitted.course.stride
-    for done in range(0, fitted.steps, stride):
+    pupil = fitted.course.enrol(lesson.whole, lesson.seed, CORES)
+    for done in range(fitted.steps):
         if allowance.seconds_left < 0:
-            return fitted.predictors
-        pupil.advance(min(stride, fitted.steps - done))
+            if 2 * done < fitted.steps:
+                return fitted.predictors
+            break
+        pupil.advance(1)
     pupil.keep()
     again = pupil.finish()[0]
     # The parts' models add to the mean, unless they lack the latest rows.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
@@ -78,7 +79,7 @@ class _Pupil:
             nn.Parameter(self._tensor(layer)) for layer in (first, zeros[0], second, *zeros[1:])
         ]
         self._average = self._kept = [layer.detach().clone() for layer in self._layers]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": self._layers[:1], "lr": FIRST_LAYER_BOOST * LEARNING_RATE},
             {"params": self._layers[1:]},
         ]
