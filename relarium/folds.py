@@ -147,7 +147,7 @@ def row_folds(task: Task, rows: pl.DataFrame, folds: bytes) -> pl.Series:
     keys = task_keys(task, rows)
     text = pl.read_csv(folds, infer_schema=False)
     text.columns = [*task.key, FOLD]  # Polars leaves a quote in a header doubled.
-    listed = pl.DataFrame(parse_values(text[name], dtype) for name, dtype in keys.schema.items())
+    listed = pl.DataFrame([parse_values(text[name], dtype) for name, dtype in keys.schema.items()])
     listed = listed.with_columns(text[FOLD].cast(pl.Int8))
     found = keys.join(listed, on=task.key, how="left", nulls_equal=True, maintain_order="left")
     return found[FOLD].fill_null(NO_FOLD).set(rows[task.target.column].is_null(), NO_FOLD)

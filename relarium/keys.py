@@ -18,7 +18,7 @@ def comparable(values: pl.Series) -> pl.Series:
 
 def key_frame(rows: pl.DataFrame, source: Sequence[str], names: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame(
-        comparable(rows[column].alias(name)) for column, name in zip(source, names, strict=True)
+        [comparable(rows[column].alias(name)) for column, name in zip(source, names, strict=True)]
     )
 
 

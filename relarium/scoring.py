@@ -79,7 +79,7 @@ def _match(
     read = [resolve_keys(lines[name], answers[name], sheet.separator) for name in key]
     is_unread = pl.select(pl.any_horizontal(unread for _, unread in read)).to_series()
     # `fold` is reserved, so it can number the lines without meeting a key column's name.
-    numbered = pl.DataFrame(values for values, _ in read).with_row_index(FOLD).filter(~is_unread)
+    numbered = pl.DataFrame([values for values, _ in read]).with_row_index(FOLD).filter(~is_unread)
     numbered, repeats = _first_of_each_key(key, numbered, lines, answers)
     found = tested[key].join(numbered, on=key, how="left", nulls_equal=True, maintain_order="left")
     line_of_row = found[FOLD].drop_nulls()

@@ -80,7 +80,7 @@ def _read_parquet(task: Task, content: bytes, megabytes: int | None) -> pl.DataF
             _check_size(_declared_size(content), megabytes)
         typed = pl.scan_parquet(content).select(pl.nth(*places.values())).collect()
         cells = pl.DataFrame(
-            comparable(values.alias(names[values.name])).cast(pl.String) for values in typed
+            [comparable(values.alias(names[values.name])).cast(pl.String) for values in typed]
         )
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, ValueError) as error:
         raise _unreadable("Parquet", error) from None
@@ -129,7 +129,9 @@ def _read_csv(task: Task, content: bytes, megabytes: int | None) -> Sheet:
         raise _unreadable("CSV", error) from None
     is_blank = pl.all_horizontal(pl.all().fill_null("").str.strip_chars() == "")
     table = table.filter(~is_blank)
-    return Sheet(pl.DataFrame(table[str(at)].alias(name) for name, at in places.items()), separator)
+    return Sheet(
+        pl.DataFrame([table[str(at)].alias(name) for name, at in places.items()]), separator
+    )
 
 
 def _find_header(task: Task, lines: io.StringIO) -> tuple[str, str]:

@@ -18,5 +18,6 @@ def prior(split: Split) -> NDArray[np.float64]:
     """The share of each class in the training folds, or their mean alone."""
     labels = split.training_labels
     if split.classes:
-        return np.bincount(labels.astype(np.int64)) / len(labels)
+        counts = np.bincount(labels.astype(np.int64), minlength=len(split.classes))
+        return counts / len(labels)
     return np.array([labels.mean()])

@@ -46,6 +46,13 @@ class Database:
     meanings: Meanings = field(default_factory=dict)
     """Those that the user chose. The rest are detected."""
 
+    @property
+    def past_rows(self) -> int:
+        """Of the target table."""
+        if self.timeline is None:
+            return len(self.frames[self.target_table])
+        return int((self.timeline.rows[self.target_table] <= self.present).sum())
+
     def past(self) -> Self:
         """What every tested row may see, and so all that a statistic may be taken from."""
         if (timeline := self.timeline) is None:
@@ -167,4 +174,6 @@ def input_columns(task: Task, visible: Table) -> list[str]:
 
 def row_hashes(rows: pl.DataFrame, key: Sequence[str]) -> pl.Series:
     """In their order, rows depend neither on how a server sent them nor on how keys were dealt."""
-    return pl.DataFrame(rows[name].alias(str(place)) for place, name in enumerate(key)).hash_rows()
+    return pl.DataFrame(
+        [rows[name].alias(str(place)) for place, name in enumerate(key)]
+    ).hash_rows()

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 DEFAULT_BUDGET = 120
 CLOSING_SECONDS = 3.0
 """Kept back from the budget for the interpreter's start and exit, scoring and submitting."""
+SCORED_CELLS_A_SECOND = 700_000
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,10 @@ def run_request(request: Request, report: Report) -> Run:
     _check(request)
     schema, problem, learner = _prepare(request, report)
     settings = _settings(request)
-    allowance = Allowance(request.started + request.seconds - CLOSING_SECONDS, request.steps)
+    task = problem.task
+    cells = task.labelled_rows * len(task.tested_folds) / FOLD_COUNT * (len(task.classes) + 1)
+    closing = CLOSING_SECONDS + cells / SCORED_CELLS_A_SECOND
+    allowance = Allowance(request.started + request.seconds - closing, request.steps)
     # The last fit gets as much time as a fold.
     folds = len(problem.task.tested_folds)
     kept = 0.0

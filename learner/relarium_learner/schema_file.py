@@ -137,7 +137,7 @@ def _primary_key(table: Table, key: tuple[str, ...], read: Reader) -> tuple[str,
             f"The primary key is {declared}, and a file can only add a missing one."
         )
     columns = read(table, key).get_columns()
-    rows = pl.DataFrame(values.alias(str(place)) for place, values in enumerate(columns))
+    rows = pl.DataFrame([values.alias(str(place)) for place, values in enumerate(columns)])
     if len(rows.drop_nulls().unique()) < len(rows):
         spelled = spell_key(table.name, key)
         raise RelariumError(f"{spelled} has repeats or NULLs, so it is no primary key.")

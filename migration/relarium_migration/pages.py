@@ -79,7 +79,7 @@ class Pager:
 def _after(page: pl.DataFrame, key: tuple[str, ...]) -> str:
     """Spelled out, since the server does not use an index for `(a, b) > (1, 2)`."""
     last = page.tail(1)
-    values = literals(pl.DataFrame(last[name] for name in key)).row(0)
+    values = literals(pl.DataFrame([last[name] for name in key])).row(0)
     condition = ""
     for name, value in reversed(list(zip(map(quote, key), values, strict=True))):
         tie = f" OR ({name} = {value} AND ({condition}))" if condition else ""

@@ -33,7 +33,7 @@ def insert_statements(table: str, rows: pl.DataFrame) -> Iterator[bytes]:
 
 def page_statements(table: Table, page: pl.DataFrame) -> Iterator[bytes]:
     """The INSERTs for a page of a table, less the columns that the server computes."""
-    stored = pl.DataFrame(page[c.name] for c in table.columns if not c.generated)
+    stored = pl.DataFrame([page[c.name] for c in table.columns if not c.generated])
     return insert_statements(table.name, stored)
 
 

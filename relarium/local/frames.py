@@ -40,7 +40,7 @@ def pick(rows: pl.DataFrame, names: Iterable[str]) -> pl.DataFrame:
 
 def order(columns: Sequence[pl.Series]) -> pl.Series:
     """The positions that sort rows by these columns."""
-    numbered = pl.DataFrame(column.alias(str(place)) for place, column in enumerate(columns))
+    numbered = pl.DataFrame([column.alias(str(place)) for place, column in enumerate(columns)])
     return numbered.select(pl.arg_sort_by(numbered.columns, maintain_order=True)).to_series()
 
 

@@ -16,7 +16,7 @@ def read_targets(copy: Copy, task: Task, rows: pl.DataFrame) -> pl.DataFrame:
     """For each row: its key, its fold, and its label as `prediction`."""
     table = copy.schema.table(task.target.table)
     names = dict.fromkeys([*task.key_source, task.target.column])
-    rows = pl.DataFrame(_as_keyed(rows[name], table.column(name)) for name in names)
+    rows = pl.DataFrame([_as_keyed(rows[name], table.column(name)) for name in names])
     return label_rows(task, rows, copy.folds(task))
 
 

@@ -66,7 +66,7 @@ class _Reader:
         rows = pl.DataFrame(schema=texts)
         if content.tell():
             rows = pl.read_csv(content.getvalue(), has_header=False, schema=texts)
-        return pl.DataFrame(map(typed, rows.get_columns()[1:], map(table.column, names)))
+        return pl.DataFrame(list(map(typed, rows.get_columns()[1:], map(table.column, names))))
 
 
 def open_postgres(url: URL) -> tuple[Schema, Callable[[Table, Sequence[str]], pl.DataFrame]]:

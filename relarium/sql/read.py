@@ -70,8 +70,10 @@ def read_query(url: URL, columns: Sequence[Column], rest: str) -> pl.DataFrame:
             raise
         raise DatabaseError(f"Cannot read {url.database} at {url.host}: {error}") from None
     return pl.DataFrame(
-        _typed(pl.Series(values), column)
-        for values, column in zip(arrow.columns, columns, strict=True)
+        [
+            _typed(pl.Series(values), column)
+            for values, column in zip(arrow.columns, columns, strict=True)
+        ]
     )
 
 
@@ -87,7 +89,7 @@ def read_chunks(url: URL, table: Table) -> Iterator[pl.DataFrame]:
             cursor.execute(f"SELECT {selected} FROM {quote(table.name)}")
             while rows := cursor.fetchmany(_CHUNK_CELLS // len(table.columns)):
                 columns = (pl.Series(values=cells) for cells in zip(*rows, strict=True))
-                yield pl.DataFrame(map(_typed, columns, table.columns))
+                yield pl.DataFrame(list(map(_typed, columns, table.columns)))
     except MySQLError as error:
         raise DatabaseError(f"Cannot read {url.database} at {url.host}: {error.args[-1]}") from None
 

@@ -14,7 +14,7 @@ import relarium_learner as rl
 from relarium.errors import RelariumError
 from relarium_learner.commands.features import features
 from relarium_learner.learner import Allowance
-from relarium_learner.models import ON_FEATURES, prepare
+from relarium_learner.models import ON_FEATURES, prepare, prepare_learner
 from relarium_learner.options import Loading
 from relarium_learner.problem import EVERY_LABEL
 from relarium_learner.propositional import feature_learner, networks
@@ -198,3 +198,48 @@ def test_among_many_rows_the_training_labels_alone_choose_the_features(monkeypat
     assert before.verdict.metrics["r2"] > 0.9
     after = run(database.with_labels(labels), "propositional", steps=100, folds=(0, 1))
     assert predictions(after).tail(len(predictions(before))).equals(predictions(before))
+
+
+def test_categories_that_are_equally_frequent_are_each_used():
+    bits = {name: np.arange(256) >> at & 1 for at, name in enumerate("abcdefgh")}
+    columns = {name: np.array(["no", "yes"])[values] for name, values in bits.items()}
+    labels = 2 * bits["g"] + bits["h"]
+    database = generated("t.y", table("t", {"id": range(256), **columns, "y": labels}))
+    problem = database.problem()
+    split = replace(problem.split(EVERY_LABEL), tested_rows=np.arange(256))
+    found = prepare_learner("gbdt", problem, rl.Options()).forecast(split, Allowance(steps=30))
+    assert (found.values.argmax(1) == split.training_labels).all()
+
+
+def test_the_last_of_a_thousand_columns_counts_and_nothing_is_printed(tmp_path, capfd):
+    values = np.random.default_rng(0).normal(size=(100, 1_010)).round(2)
+    names = ", ".join(f"c{number} real" for number in range(values.shape[1]))
+    rows = ",".join(str((at, *row, "ab"[row[-1] > 0])) for at, row in enumerate(values.tolist()))
+    script = f"CREATE TABLE t (id int PRIMARY KEY, {names}, y text); INSERT INTO t VALUES {rows}"
+    db = sqlite_file(tmp_path / "wide.sqlite", script)
+    found = rl.train(db=db, target="t.y", model="gbdt", steps=40, fold=0)
+    assert found.evaluation.explanation.features[0].name == "t.c1009"
+    assert capfd.readouterr().out == ""
+
+
+def test_another_database_with_the_same_keys_gets_none_of_the_saved_labels(tmp_path, capsys):
+    def database(name, seed, first=0, labelled=True):
+        teams = np.random.default_rng(seed).integers(40, size=300).tolist()
+        rows = ",".join(f"({first + at}, {team}, {team % 7})" for at, team in enumerate(teams))
+        return sqlite_file(
+            tmp_path / name,
+            "CREATE TABLE teams (id int PRIMARY KEY)",
+            "CREATE TABLE t (id int PRIMARY KEY, team int REFERENCES teams, y real)",
+            f"INSERT INTO teams VALUES {','.join(f'({team})' for team in range(40))}",
+            f"INSERT INTO t VALUES {rows}",
+            "SELECT 1" if labelled else "UPDATE t SET y = NULL",
+        )
+
+    model = tmp_path / "model"
+    options = {"target": "t.y", "kind": "regression", "model": "propositional", "steps": 20}
+    rl.train(db=database("trained", 0), **options, fold=0, save=model)
+    same, shifted = (database(f"other{first}", 1, first, False) for first in (0, 1_000))
+    assert_frame_equal(*(rl.predict(model, db=db).drop("id") for db in (same, shifted)))
+    assert "Only 0 of the 300 rows of training" in capsys.readouterr().err
+    rl.predict(model, db=sqlite_file(same, "ALTER TABLE t DROP COLUMN y"))
+    assert "of the 300 rows of training" in capsys.readouterr().err

@@ -187,3 +187,10 @@ def test_validation_parts_no_group():
     parts = [set(split.training_groups[held]) for held in lesson.held_out]
     assert sum(map(len, parts)) == len(set().union(*parts)) == 40
     assert not lesson.is_independent
+
+
+def test_a_key_is_a_date_only_if_it_is_named_as_a_year():
+    rows = {"order": 1600 + np.arange(100) // 4, "yearID": 2000 + np.arange(100) % 4}
+    database = generated("t.y", table("t", rows | {"y": np.arange(100.0)}, "order yearID"))
+    ordered = [term for term in built(database).plan.terms if term.op is not Op.CATEGORY]
+    assert [(term.op, term.column) for term in ordered] == [(Op.YEAR, "yearID")]

@@ -100,7 +100,7 @@ def test_the_digest_follows_every_input_and_no_label(monkeypatch):
 def test_a_written_graph_trains_as_its_database_did(tmp_path, time):
     db, folder = sqlite_file(tmp_path / "shop.sqlite", shop_sql()), tmp_path / "graph"
     origin = {"db": db, "target": "customers.tier", "time": time}
-    direct = rl.train(**origin, steps=10, fold=4)
+    direct = rl.train(**origin, model="dbformer", steps=10, fold=4)
     rl.write_graph(folder, **origin)
     moved = Path(db).rename(tmp_path / "moved.sqlite")
     run = rl.train(graph=folder, steps=10, fold=4, save=tmp_path / "model")

@@ -30,8 +30,10 @@ def examples_json(site: Site, board: BoardVersion) -> bytes:
     folds = row_folds(task, rows, site.files.path(board.folds_sha256).read_bytes())
     labels = rows[task.target.column]
     key = pl.DataFrame(
-        values.cast(pl.String).alias(str(place))
-        for place, values in enumerate(task_keys(task, rows))
+        [
+            values.cast(pl.String).alias(str(place))
+            for place, values in enumerate(task_keys(task, rows))
+        ]
     )
     examples = {
         "key": key.select(pl.concat_list(pl.all())).to_series(),

@@ -37,12 +37,14 @@ def lean(source: Source, used: Collection[Meaning], hops: int) -> Source:
         if rows is not None and len(wanted) == len(names):
             return rows
         return pl.DataFrame(
-            rows[column.name]
-            if rows is not None and column.name in wanted
-            else pl.Series(column.name, dtype=frame_type(column)).clear(
-                0 if rows is None else len(rows)
-            )
-            for column in columns
+            [
+                rows[column.name]
+                if rows is not None and column.name in wanted
+                else pl.Series(column.name, dtype=frame_type(column)).clear(
+                    0 if rows is None else len(rows)
+                )
+                for column in columns
+            ]
         )
 
     return replace(source, read=read)

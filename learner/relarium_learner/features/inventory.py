@@ -1,18 +1,22 @@
 """What the planner knows of a database's past: its columns as terms, and their frequent values."""
 
+import re
 from functools import cache
 
 import numpy as np
+import polars as pl
 
 from relarium_learner.data.codebook import LinkCode
 from relarium_learner.data.detection import is_named_as_code
 from relarium_learner.data.layout import MISSING, RARE
-from relarium_learner.features.columns import YEARS
+from relarium_learner.features.columns import MOST_CHARACTERS, YEARS
 from relarium_learner.features.computer import Computer
 from relarium_learner.features.terms import Op, Term
 from relarium_learner.features.walking import Path
 
 SAMPLE_ROWS = 50_000
+LETTERS_OF_A_WORD = 6
+_YEAR = re.compile("year|season|(?<![a-z])yr", re.IGNORECASE)
 
 
 class Inventory:
@@ -54,6 +58,15 @@ class Inventory:
         back = (other for other in self.into[self.sender(link)] if self.turns_back(link, other))
         return any(not self.link(other).is_single for other in back)
 
+    def items(self, column: Term) -> float:
+        """About how many words or items a cell holds."""
+        texts = self.past.database.frames[column.table][column.column].head(SAMPLE_ROWS)
+        lengths = texts.alias("text").cast(pl.String).str.len_bytes().fill_null(0).to_numpy()
+        return (
+            1
+            + float(lengths.clip(max=MOST_CHARACTERS).sum()) / (len(texts) or 1) / LETTERS_OF_A_WORD
+        )
+
     def _usual_length(self, link: int) -> float:
         """Of the list that a sender is in. So a hub counts as often as it has members."""
         lengths = self.past.lists(link).lengths()
@@ -83,15 +96,17 @@ class Inventory:
         }
         found = [(Op.DATE, name) for name in code.times]
         for name in code.numbers:
-            is_year = "year" in name.lower() and self._holds_years(table, name)
+            is_year = _YEAR.search(name) and self._holds_years(table, name)
             found.append((Op.YEAR if is_year else Op.NUMBER, name))
         for name in code.categories:
             found.append((Op.CATEGORY, name))
             if name in chosen or not declared.column(name).kind.is_numeric:
                 continue
-            if name not in foreign and self._holds_years(table, name):
+            is_measure = name not in keys and not is_named_as_code(name)
+            may_be_year = is_measure or (name not in foreign and _YEAR.search(name))
+            if may_be_year and self._holds_years(table, name):
                 found.append((Op.YEAR, name))
-            elif name not in keys and not is_named_as_code(name):
+            elif is_measure:
                 found += [(Op.NUMBER, name)] * (len(code.categories[name].names) > 2)
         found += [(Op.ITEMS, name) for name in code.bags]
         found += [(op, name) for name in code.texts for op in (Op.WORDS, Op.LENGTH)]

@@ -36,7 +36,9 @@ class Scheme:
 
     hops: int = MOST_HOPS
     most: int | None = None
-    """Dense features. By default, as many as the number of target rows allows."""
+    """Dense features. By default the target's columns, and as many more as its rows allow."""
+    is_screened: bool = False
+    """Whether only some will be computed for every row, so that the rows set no limit."""
     most_bags: int = 16
     relates: bool = True
     """Whether the labels of related rows are among them."""
@@ -64,7 +66,7 @@ class FeaturePlan(Frozen):
 
 def room_for(rows: int) -> int:
     """How many dense features a table of that many rows may have."""
-    return min(max(MOST_CELLS // rows, FEWEST_FEATURES), MOST_FEATURES)
+    return min(max(MOST_CELLS // max(rows, 1), FEWEST_FEATURES), MOST_FEATURES)
 
 
 def plan_features(database: Database, scheme: Scheme) -> tuple[FeaturePlan, Computer]:
@@ -75,7 +77,8 @@ def plan_features(database: Database, scheme: Scheme) -> tuple[FeaturePlan, Comp
     past = Computer(known, codebook)
     inventory = Inventory(past)
     rows = max(inventory.rows(codebook.target), 1)
-    most = scheme.most or room_for(rows)
+    room = MOST_FEATURES if scheme.is_screened else room_for(rows)
+    most = scheme.most or max(room, len(inventory.columns(codebook.target)) + room // 2)
     dates = (term for term in inventory.columns(codebook.target) if term.sort is Sort.DATE)
     anchor = None if timeline else next(dates, None)
     is_dated = timeline is None or timeline.is_dated

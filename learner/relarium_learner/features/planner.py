@@ -27,6 +27,7 @@ MOST_NAMED_VALUES = 200
 """A category with more is not counted value by value."""
 MOST_SHARED_BAG_ROWS = 200
 """A parent with more children says little of the one child that leads to it."""
+MOST_BAGS_OF_A_COST = 32
 MOST_BAG_ROWS = 2_000
 MOST_BAG_CELLS = 4_000_000
 
@@ -71,7 +72,7 @@ class Planner:
         self._inventory, self._most = inventory, most
         self._is_temporal, self._windows = is_temporal, windows
         self._level, self._bags = cache(self._make_level), cache(self._make_bags)
-        self._hops = cache(self._find_hops)
+        self._hops, self._bag_width = cache(self._find_hops), cache(self._find_bag_width)
         self._root = Place(inventory.codebook.target)
 
     def terms(self) -> Iterator[tuple[Term, int]]:
@@ -261,21 +262,20 @@ class Planner:
             if is_shared and not is_single and inventory.usual_length(link) > MOST_SHARED_BAG_ROWS:
                 continue
             for term in self._bags(there, cost - hop):
-                if is_single:
-                    found.append(Term(Op.LOOKUP, (term,), link))
-                elif size := self._bag_rows(place, term):
-                    found.append(Term(Op.BAG, (term,), link, size=size))
-        return found[: self._most]
+                if size := self._bag_rows(place, term):
+                    op = Op.LOOKUP if is_single else Op.BAG
+                    found.append(Term(op, (term,), link, size=size * (not is_single)))
+        return found[:MOST_BAGS_OF_A_COST]
 
     def _bag_rows(self, place: Place, inner: Term) -> int:
         """How many rows a bag may sum, so that the bags of any table on its path fit in memory."""
         rows = max(self._inventory.rows(place.table), self._inventory.rows(self._root.table), 1)
         return min(MOST_BAG_ROWS, int(MOST_BAG_CELLS / rows / self._bag_width(inner)))
 
-    def _bag_width(self, term: Term) -> float:
+    def _find_bag_width(self, term: Term) -> float:
         """About how many items a row's bag holds."""
         if not term.of or term.op is Op.ONE_HOT:
-            return 1 if term.of else 5
+            return 1 if term.of else self._inventory.items(term)
         inner = self._bag_width(term.of[0])
         if term.op is Op.LOOKUP:
             return inner

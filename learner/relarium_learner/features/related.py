@@ -39,7 +39,7 @@ class Related:
             self._scale = 1 / np.sqrt(np.maximum(self._walk.ways, 1))
             self.work = (self._walk.work + 2 * self._count) * relation.steps
             return
-        self.work = self._count
+        self.work = computer.database.past_rows
         self._groups = relation.groups(computer)
         if relation.order is not None:
             self._days = computer.values(relation.order, computer.root)

@@ -34,10 +34,10 @@ def read_targets(server: Server, folds: bytes) -> Targets:
         marks.append(pl.Series(first, dtype=pl.Int64))
         for series, values, column in zip(plain, others, columns, strict=True):
             series.append(as_series(values, column))
-    rows = pl.DataFrame(map(typed, plain, columns))
+    rows = pl.DataFrame(list(map(typed, plain, columns)))
     places = order([row_hashes(rows, task.key_source), rows[task.target.column]])
     names = [marks, *plain[: len(view.primary_key(view.target))]]
-    numbered = pl.DataFrame(series.alias(str(place)) for place, series in enumerate(names))
+    numbered = pl.DataFrame([series.alias(str(place)) for place, series in enumerate(names)])
     return Targets(label_rows(task, take(rows, places), folds), take(numbered, places))
 
 

@@ -5,7 +5,7 @@ that evidence adds up. The weights need not sum to one, so without a signal the 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,8 @@ from relarium_learner.propositional.member import Fitted, Predictor
 PENALTY = 5.0
 """On the squared weights, in the log-likelihood of one row."""
 LEAST_WEIGHT = 0.02
+MOST_CELLS = 300_000
+"""Validation rows times classes."""
 SMALLEST_CHANCE = 0.003
 SCORE_SLOPE = 4.0
 """From a ridge regression's estimate of a probability to its logit, near one half."""
@@ -57,7 +59,9 @@ class Weighing(NamedTuple):
 
 
 def weigh(members: Sequence[Fitted], lesson: Lesson) -> Weighing:
-    aim, targets = lesson.aim, lesson.targets[lesson.checked].astype(np.float64)
+    aim, rows = lesson.aim, MOST_CELLS // len(lesson.aim.prior) + 1
+    targets = lesson.targets[lesson.checked[:rows]].astype(np.float64)
+    members = [replace(member, checked=member.checked[:rows]) for member in members]
     sharpness = np.array(
         [_sharpness(one, targets, aim) if aim.is_classes else 1 for one in members]
     )
@@ -68,8 +72,10 @@ def weigh(members: Sequence[Fitted], lesson: Lesson) -> Weighing:
         ]
     )
     weights = _weights(evidence, targets, aim)
-    if (is_kept := weights >= LEAST_WEIGHT * weights.sum()).sum() < len(weights):
-        weights[~is_kept], weights[is_kept] = 0, _weights(evidence[is_kept], targets, aim)
+    is_kept = weights >= LEAST_WEIGHT
+    weights[~is_kept] = 0
+    if is_kept.any() and not is_kept.all():
+        weights[is_kept] = _weights(evidence[is_kept], targets, aim)
     return Weighing(weights, sharpness, _pooled(np.tensordot(weights, evidence, 1), aim))
 
 

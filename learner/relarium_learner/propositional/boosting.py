@@ -1,5 +1,6 @@
 """Gradient-boosted trees, by LightGBM."""
 
+import threading
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -21,6 +22,7 @@ SETTINGS: dict[str, Any] = {
     "feature_pre_filter": False,
     "verbosity": -1,
 }
+_THREAD = threading.local()
 CELLS_OF_A_THREAD = 4_000_000
 CELLS_A_SECOND = 6e8
 WHOLE_WAY, FASTEST_RATE = 10, 0.3
@@ -35,6 +37,7 @@ class Trees:
     is_classes: bool
 
     def predict(self, view: View) -> Values:
+        _quieten()
         booster = lightgbm.Booster(model_str=self.text.tobytes().decode())
         return _values(
             booster.predict(_matrix(self.inputs, view), num_threads=CORES), self.is_classes
@@ -88,6 +91,7 @@ class _Pupil:
             self._booster.add_valid(held, "held")
 
     def advance(self, steps: int) -> None:
+        _quieten()
         for _ in range(steps):
             self._booster.update()
 
@@ -110,6 +114,13 @@ class _Pupil:
         gains = self._booster.feature_importance("gain", self._kept)[:-1]
         weights = np.bincount(self._inputs.sources(view), gains, sources(view.table)[2])
         return Trees(self._inputs, text, self._aim.is_classes), weights.astype(np.float64)
+
+
+def _quieten() -> None:
+    """LightGBM prints to standard output from any thread that has not been told otherwise."""
+    if not hasattr(_THREAD, "is_quiet"):
+        lightgbm.Dataset(np.zeros((1, 1)), params=SETTINGS).construct()
+        _THREAD.is_quiet = True
 
 
 def _matrix(inputs: Dense, view: View) -> Floats:

@@ -53,8 +53,7 @@ class FeatureLearner:
 
     def __init__(self, family: Family, database: Database, options: Options) -> None:
         self.family, self.database, self.options = family, database, options
-        rows = len(database.frames[database.target_table])
-        self._is_large = room_for(max(rows, 1)) < MOST_FEATURES
+        self._is_large = room_for(database.past_rows) < MOST_FEATURES
         self._table: FeatureTable | None = None
         self._graph: GraphLearner | None = None
 
@@ -95,7 +94,7 @@ class FeatureLearner:
     def _build(self, split: Split, whole: Allowance) -> FeatureTable:
         scheme, seconds = self.family.scheme, whole.seconds_left
         if self._is_screened(split):
-            scheme = replace(scheme, most=MOST_FEATURES)
+            scheme = replace(scheme, is_screened=True)
         if math.isfinite(seconds):
             strings = int(seconds * STRINGS_A_SECOND) * (seconds > TEXT_SECONDS)
             scheme = replace(scheme, most_strings=min(scheme.most_strings, strings))

@@ -176,12 +176,12 @@ def find_items(
     """Of the categories and of the bags. One that repeats another is left out."""
     found: dict[bytes, Items] = {}
     first, last, _ = sources(table)
+    marks = np.random.default_rng(0).integers(2**16, size=min(len(rows), SAMPLE_ROWS)) * 1.0
     for source in (*columns.categories.tolist(), *range(first, last)):
         if len((items := Items.of(table, source, rows)).items):
             bag = _bag(table, source, rows[:SAMPLE_ROWS])
-            found.setdefault(
-                np.sort(items.rows).tobytes() + bag.sum(1).tobytes() * (source >= first), items
-            )
+            # Equal if the rows share their items alike, however those are numbered.
+            found.setdefault((bag @ (marks @ bag)).tobytes(), items)
     kept = list(found.values())
     return [one for one in kept if one.source < first], [one for one in kept if one.source >= first]
 

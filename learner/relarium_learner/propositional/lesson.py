@@ -1,7 +1,7 @@
 """One fold's training rows, parted for validation, with the features that each part may see."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from relarium_learner.constant import prior
+from relarium_learner.data.coders import Scale
 from relarium_learner.features.related import Floats, Known
 from relarium_learner.features.table import FeatureTable
 from relarium_learner.problem import Rows, Split
@@ -25,6 +26,7 @@ RELATED_WORK_A_SECOND, MOST_SECONDS, CALL_WIDTH = 3e7, 120, 8
 MOST_TOLD_CLASSES = 8
 """With more, a relation gives the shares of the most frequent, and the place of its favourite."""
 
+Labels = NDArray[np.int64] | NDArray[np.float64]
 Values = NDArray[np.float64]
 """[rows, outputs]: the probability of each class, or the label in deviations from its mean."""
 
@@ -40,9 +42,10 @@ class Aim:
 
     @classmethod
     def of(cls, split: Split) -> "Aim":
-        return cls(
-            prior(split), 0.0 if split.classes else float(split.training_labels.std()) or 1.0
-        )
+        if split.classes:
+            return cls(prior(split), 0.0)
+        scale = Scale.of(split.training_labels.astype(np.float64))
+        return cls(np.array([scale.mean * scale.unit]), scale.deviation * scale.unit)
 
     @property
     def is_classes(self) -> bool:
@@ -52,15 +55,11 @@ class Aim:
     def constant(self) -> Values:
         return self.prior if self.is_classes else np.zeros(1)
 
-    def targets(self, labels: NDArray[np.int64] | NDArray[np.float64]) -> Floats:
+    def targets(self, labels: Labels) -> Floats:
         """The outputs of a perfect model."""
         if self.is_classes:
             return np.asarray(labels[:, None] == np.arange(len(self.prior)), np.float32)
         return np.asarray((labels[:, None] - self.prior) / self.scale, np.float32)
-
-    def departures(self, labels: NDArray[np.int64] | NDArray[np.float64]) -> Floats:
-        """As `Known.labels`."""
-        return self.targets(labels) - self.constant.astype(np.float32)
 
     def forecast(self, values: Values) -> Values:
         return values if self.is_classes else values * self.scale + self.prior
@@ -91,15 +90,19 @@ def is_told(lots: Rows, own: int, is_temporal: bool) -> NDArray[np.bool_]:
     return np.asarray(lots < own if is_temporal else lots != own)
 
 
-def view(table: FeatureTable, aim: Aim, asks: Sequence[tuple[Known, Rows]]) -> View:
-    """The rows of all `asks`, in their order. Each is told of its known labels alone."""
-    rows = np.concatenate([rows for _, rows in asks])
-    blocks = [
-        np.vstack([_told(*related.features(known, own), aim) for known, own in asks])
-        for related in table.related
-    ]
-    owners = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-    return View(table, rows, np.hstack([np.zeros((len(rows), 0), np.float32), *blocks]), owners)
+def view(table: FeatureTable, aim: Aim, asks: Iterable[tuple[Rows, Labels, Rows]]) -> View:
+    """Each ask is of known rows, their labels, and the rows that are told of those alone."""
+    asking, told, widths = [], [], []
+    for rows, labels, own in asks:
+        blocks = []
+        if table.related:
+            known = Known(rows, aim.targets(labels) - aim.constant.astype(np.float32))
+            blocks = [_told(*related.features(known, own), aim) for related in table.related]
+        asking.append(own)
+        told.append(np.hstack([np.zeros((len(own), 0), np.float32), *blocks]))
+        widths = [block.shape[1] for block in blocks]
+    owners = np.repeat(np.arange(len(widths)), np.array(widths, np.int64))
+    return View(table, np.concatenate(asking), np.vstack(told), owners)
 
 
 def _told(labels: Floats, support: Floats, aim: Aim) -> Floats:
@@ -127,12 +130,12 @@ class Lesson:
         self.is_temporal = slices is not None and bool(slices.min() < slices.max())
         self.lots = np.asarray(slices, np.int64) if self.is_temporal else _deal(split, random)
         self.held_out: list[Rows] = []
-        """For each part, positions among the training rows."""
-        self._kept: list[Rows] = []
+        self.kept: list[Rows] = []
+        """For each part, positions among the training rows: those that validate, and that train."""
         for held, kept in self._partings():
             if sum(map(len, self.held_out)) < ENOUGH_VALIDATION_ROWS and len(held) and len(kept):
                 self.held_out.append(random.permutation(held)[:MOST_VALIDATION_ROWS])
-                self._kept.append(kept)
+                self.kept.append(kept)
         self.checked = np.concatenate([np.zeros(0, np.int64), *self.held_out])
         calls = LOTS * (len(self.held_out) + self.wants_refit) or 1
         work = min(seconds, MOST_SECONDS) * RELATED_WORK_A_SECOND
@@ -152,9 +155,7 @@ class Lesson:
 
     @cached_property
     def parts(self) -> list[Part]:
-        return [
-            self._part(kept, held) for kept, held in zip(self._kept, self.held_out, strict=True)
-        ]
+        return [self._part(kept, held) for kept, held in zip(self.kept, self.held_out, strict=True)]
 
     @cached_property
     def whole(self) -> Part:
@@ -162,8 +163,9 @@ class Lesson:
 
     @cached_property
     def tested(self) -> View:
-        everyone = self._known(np.arange(len(self.targets)))
-        return view(self.table, self.aim, [(everyone, self.split.tested_rows)])
+        split = self.split
+        ask = split.training_rows, split.training_labels, split.tested_rows
+        return view(self.table, self.aim, [ask])
 
     def loss(self, values: Values) -> float:
         """The squared error on the first of the `checked` rows, as a share of the constant's."""
@@ -180,23 +182,18 @@ class Lesson:
         parts = lots if len(lots) > MANY_ROWS else lots % PARTS
         return [(np.flatnonzero(parts == p), np.flatnonzero(parts != p)) for p in range(PARTS)]
 
-    def _known(self, positions: Rows) -> Known:
-        labels = self.aim.departures(self.split.training_labels[positions])
-        return Known(self.split.training_rows[positions], labels)
+    def _view(self, asks: Iterable[tuple[Rows, Rows]]) -> View:
+        """Of positions among the training rows: those that are known, and those that ask."""
+        rows, labels = self.split.training_rows, self.split.training_labels
+        return view(self.table, self.aim, ((rows[k], labels[k], rows[own]) for k, own in asks))
 
     def _part(self, kept: Rows, held: Rows | None) -> Part:
-        rows, lots = self.split.training_rows, self.lots[kept]
-        owns, asks = [], []
-        for lot in np.unique(lots):
-            owns.append(kept[lots == lot])
-            others = kept[is_told(lots, lot, self.is_temporal)]
-            asks.append((self._known(others), rows[owns[-1]]))
-        training, targets = view(self.table, self.aim, asks), self.targets[np.concatenate(owns)]
-        if held is None:
-            return Part(training, targets)
-        return Part(
-            training, targets, view(self.table, self.aim, [(self._known(kept), rows[held])])
+        lots = self.lots[kept]
+        asks = (
+            (kept[is_told(lots, n, self.is_temporal)], kept[lots == n]) for n in np.unique(lots)
         )
+        targets = self.targets[kept[np.argsort(lots, kind="stable")]]
+        return Part(self._view(asks), targets, None if held is None else self._view([(kept, held)]))
 
 
 def _deal(split: Split, random: np.random.Generator) -> Rows:

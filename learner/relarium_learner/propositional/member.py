@@ -127,6 +127,4 @@ def refit(fitted: Fitted, lesson: Lesson, allowance: Allowance) -> tuple[Predict
     pupil.keep()
     again = pupil.finish()[0]
     # The parts' models add to the mean, unless they lack the latest rows.
-    return (
-        (again,) if lesson.is_temporal else (*[again] * len(fitted.predictors), *fitted.predictors)
-    )
+    return (again,) if lesson.is_temporal else (again, *fitted.predictors)

@@ -1,6 +1,6 @@
 """Graph networks as a member of a blend: one for each part."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from relarium_learner.data.codebook import Codebook
 from relarium_learner.learner import Allowance
 from relarium_learner.models import find_blueprint
 from relarium_learner.options import Options
-from relarium_learner.problem import Database
+from relarium_learner.problem import Database, Rows, Split
 from relarium_learner.propositional.inputs import sources
 from relarium_learner.propositional.lesson import Aim, Lesson, Values, View
 from relarium_learner.propositional.member import Fitted
@@ -20,6 +20,8 @@ from relarium_learner.serving.networks import feed_of, keep, restore
 from relarium_learner.training.graph_learner import GraphLearner
 
 INSTANCE = "sage"
+TESTED_SHARE = 0.5
+"""Of one part's time, that is left for the tested rows."""
 MOST_LAG = 1.1
 """It goes on to the other parts only if its loss on the first is within this of the best."""
 
@@ -57,14 +59,12 @@ def fit_networks(
     learner: GraphLearner, lesson: Lesson, allowance: Allowance, rivals: list[Fitted]
 ) -> Fitted | None:
     """None if it falls behind, or the time runs out."""
-    split, found, ensembles, steps = lesson.split, [], [], 0
-    for done, held in enumerate(lesson.held_out):
-        asked = replace(split, tested_rows=split.training_rows[held])
-        # One share more, for the tested rows.
-        share = allowance.share(len(lesson.held_out) - done + 0.5)
-        forecast, ensemble = learner.train(
-            asked, share, held_out=held[: learner.options.recipe.most_validation_rows]
-        )
+    found, ensembles, steps = [], [], 0
+    for done, (kept, held) in enumerate(zip(lesson.kept, lesson.held_out, strict=True)):
+        watched = held[: learner.options.recipe.most_validation_rows]
+        split = _narrowed(lesson.split, np.concatenate([watched, kept]), held)
+        share = allowance.share(len(lesson.held_out) - done + TESTED_SHARE)
+        forecast, ensemble = learner.train(split, share, held_out=np.arange(len(watched)))
         if ensemble is None:
             return None
         found.append(_outputs(forecast.values, lesson.aim))
@@ -75,11 +75,18 @@ def fit_networks(
         if lesson.loss(checked) > MOST_LAG * best:
             return None
     predictors = []
-    for kept in (keep(learner, ensemble) for ensemble in ensembles):
-        texts = kept.codebook.model_dump_json(), kept.fitted.model_dump_json()
-        arrays = tuple(kept.arrays), tuple(kept.arrays.values())
+    for saved in (keep(learner, ensemble) for ensemble in ensembles):
+        texts = saved.codebook.model_dump_json(), saved.fitted.model_dump_json()
+        arrays = tuple(saved.arrays), tuple(saved.arrays.values())
         predictors.append(Networks(*texts, *arrays, lesson.aim, lesson.seed, learner.feed))
     return Fitted(np.vstack(found), tuple(predictors), np.zeros(sources(lesson.table)[2]), steps)
+
+
+def _narrowed(split: Split, training: Rows, tested: Rows) -> Split:
+    """Both are positions among its training rows."""
+    rows, labels, slices = split.training_rows, split.training_labels, split.training_slices
+    slices = None if slices is None else slices[training]
+    return Split(split.fold, rows[training], labels[training], split.classes, rows[tested], slices)
 
 
 def _outputs(values: Values, aim: Aim) -> Values:

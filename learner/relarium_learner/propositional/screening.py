@@ -23,7 +23,7 @@ def screen(
     plan: FeaturePlan, computer: Computer, split: Split, allowance: Allowance
 ) -> FeaturePlan:
     """Half of the room goes to the simplest features, and half to those that trees gain most by."""
-    root, room = computer.root, room_for(len(computer.database.frames[plan.codebook.target]))
+    root, room = computer.root, room_for(computer.database.past_rows)
     if len(plan.terms) <= room:
         return plan
     rows, aim = split.training_rows[:SCREENED_ROWS], Aim.of(split)

@@ -30,7 +30,10 @@ _KNOWN = "known_keys"
 class TrainedModel:
     card: ModelCard
     arrays: Arrays
-    """The weights, and the `key_digests` of the rows that had a label, ascending."""
+    """The weights, and the `key_digests` of the rows that had a label, ascending.
+
+    A model that reads the labels of related rows also holds those labels.
+    """
 
     @classmethod
     def fit(

@@ -36,8 +36,10 @@ def predict(
     keys = task_keys(task, rows)
     known = trained.places(keys)
     is_wanted = np.ones(len(rows), bool)
-    if not all_rows and task.target.column in rows.columns:
-        is_wanted = (known < 0) | rows[task.target.column].is_null().to_numpy()
+    if task.target.column in rows.columns:
+        # A row that has no label here is not the one that had a label in training.
+        known[rows[task.target.column].is_null().to_numpy()] = -1
+        is_wanted = (known < 0) | all_rows
     wanted = np.flatnonzero(is_wanted)
     wanted = wanted[take(keys, wanted).to_struct().is_first_distinct().to_numpy()]
     wanted = wanted[order(take(keys, wanted).get_columns()).to_numpy()]

@@ -26,7 +26,7 @@ class ParquetWriter:
         self._writer: pq.ParquetWriter | None = None
 
     def write(self, page: pl.DataFrame) -> None:
-        typed = pl.DataFrame(self._typed(page[c.name], c) for c in self._table.columns).to_arrow()
+        typed = pl.DataFrame([self._typed(page[c.name], c) for c in self._table.columns]).to_arrow()
         if self._writer is None:
             self._writer = pq.ParquetWriter(self._path, typed.schema, compression="zstd")
         self._writer.write_table(typed)

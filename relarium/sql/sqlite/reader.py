@@ -124,7 +124,7 @@ def _read(path: Path, table: Table, names: Sequence[str]) -> pl.DataFrame:
         cursor = database.execute(f"SELECT {selected} FROM {quote(table.name)}")
         while rows := cursor.fetchmany(_BATCH_ROWS):
             batches.append(pl.DataFrame(rows, schema=stored, orient="row"))
-    return pl.DataFrame(map(_typed, pl.concat(batches, rechunk=True).get_columns(), columns))
+    return pl.DataFrame(list(map(_typed, pl.concat(batches, rechunk=True).get_columns(), columns)))
 
 
 def _selected(column: Column) -> str:
