@@ -111,12 +111,13 @@ def _senses(bags: Sequence[Term], inventory: Inventory, most_strings: int) -> It
     """Of the nearest texts that are few enough."""
     frames, target = inventory.past.database.frames, inventory.codebook.target
     near = (bag for bag in bags if bag.source.op is Op.WORDS and len(bag.links) <= 2)
+    room = MOST_SENSE_ROWS
     for bag in islice(near, MOST_SENSES):
         table, name = bag.source.table, bag.source.column
         tables = {target, *map(inventory.sender, bag.links)}
-        strings = frames[table][name].n_unique()
-        if strings <= most_strings and max(map(inventory.rows, tables)) <= MOST_SENSE_ROWS:
-            most_strings -= strings
+        strings, rows = frames[table][name].n_unique(), max(map(inventory.rows, tables))
+        if strings <= most_strings and rows <= room:
+            most_strings, room = most_strings - strings, room - rows
             yield bag.reading(Op.SENSE)
 
 
