@@ -72,7 +72,7 @@ def measure(command: list[str], site: Site, cap_mb: float | None = None) -> Outc
 
 def training(dataset: str, loading: Loading, steps: int) -> list[str]:
     options = [f"--loading={loading}", f"--steps={steps}", f"--fan-out={FAN_OUT}", "--fold=0"]
-    return [*RELARIUM, "train", dataset, *options, "--json"]
+    return [*RELARIUM, "train", dataset, "--model=dbformer", *options, "--json"]
 
 
 def main(

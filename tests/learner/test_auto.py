@@ -17,7 +17,7 @@ from relarium_learner.learner import Allowance
 from relarium_learner.models import ON_FEATURES, prepare, prepare_learner
 from relarium_learner.options import Loading
 from relarium_learner.problem import EVERY_LABEL
-from relarium_learner.propositional import feature_learner, networks
+from relarium_learner.propositional import feature_learner, networks, roster
 from relarium_learner.propositional.families import FAMILIES, Member
 from relarium_learner.sampling.reach import Reach
 from relarium_learner.sources import Origin, open_source
@@ -113,7 +113,7 @@ def test_the_smallest_and_oddest_tasks_give_finite_predictions(model, columns):
 
 
 def test_a_budget_that_runs_out_keeps_the_best_so_far(monkeypatch):
-    database, clock, fit = planted("regression", 600), [0.0], feature_learner.fit_parts
+    database, clock, fit = planted("regression", 600), [0.0], roster.fit_parts
 
     def slow(*arguments):
         fitted = fit(*arguments)
@@ -121,7 +121,7 @@ def test_a_budget_that_runs_out_keeps_the_best_so_far(monkeypatch):
         return fitted
 
     monkeypatch.setattr(time, "monotonic", lambda: clock[0])
-    monkeypatch.setattr(feature_learner, "fit_parts", slow)
+    monkeypatch.setattr(roster, "fit_parts", slow)
     evaluation = run(database, "auto", steps=None, deadline=30)
     assert evaluation.folds[0]["tried"] == 1
     assert evaluation.verdict.metrics["r2"] > 0.9

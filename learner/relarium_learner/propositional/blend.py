@@ -35,6 +35,7 @@ class Voice:
     predictors: tuple[Predictor, ...]
     gives_scores: bool
     sharpness: float
+    """0 for a model that stands alone, whose values are taken as they are."""
     weight: float
 
 
@@ -47,6 +48,8 @@ class Blend:
         total = np.zeros((len(view.rows), len(self.aim.prior)))
         for voice in self.voices:
             values = np.mean([predictor.predict(view) for predictor in voice.predictors], 0)
+            if not voice.sharpness:
+                return np.asarray(values)
             total += voice.weight * _evidence(values, voice.gives_scores, voice.sharpness, self.aim)
         return _pooled(total, self.aim)
 

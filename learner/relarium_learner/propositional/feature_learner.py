@@ -1,11 +1,9 @@
 """Runs a family on a database: from the features to a fold's forecast."""
 
 import math
-import sys
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -13,31 +11,24 @@ from threadpoolctl import threadpool_limits
 from relarium_learner.constant import Constant
 from relarium_learner.features.plan import MOST_FEATURES, plan_features, room_for
 from relarium_learner.features.table import FeatureTable
-from relarium_learner.learner import Allowance, Forecast, Influence
+from relarium_learner.learner import Allowance, Forecast
 from relarium_learner.options import Options
 from relarium_learner.problem import Database, Split
-from relarium_learner.propositional import kernel
 from relarium_learner.propositional.blend import Blend, Voice, weigh
-from relarium_learner.propositional.boosting import boosting
-from relarium_learner.propositional.families import Family, Member
-from relarium_learner.propositional.forest import forest
-from relarium_learner.propositional.lesson import MANY_ROWS, Lesson
-from relarium_learner.propositional.linear import linear
+from relarium_learner.propositional.families import Family
+from relarium_learner.propositional.influences import influences
+from relarium_learner.propositional.lesson import Lesson
 from relarium_learner.propositional.material import Material
-from relarium_learner.propositional.member import Course, Fitted, Weights, fit_parts, refit
+from relarium_learner.propositional.member import Fitted, Weights, refit
+from relarium_learner.propositional.roster import Roster
 from relarium_learner.propositional.screening import SCREENED_ROWS, screen
-
-if TYPE_CHECKING:
-    from relarium_learner.training.graph_learner import GraphLearner
 
 FEATURE_SHARE = 0.3
 """Of the whole budget, at most."""
 STRINGS_A_SECOND = 150
-TEXT_SECONDS, TORCH_SECONDS = 45, 5
-"""With less left of the whole budget, it does not pay to load a language model, or torch."""
+TEXT_SECONDS = 45
+"""With less left of the whole budget, it does not pay to load a language model."""
 REFIT_SHARE, PREDICTION_SHARE = 0.3, 0.08
-MOST_BOOSTED_CLASSES = 12
-"""Boosting grows a tree for each class. With more, a blend tries it once and briefly."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +46,7 @@ class FeatureLearner:
         self.family, self.database, self.options = family, database, options
         self._is_large = room_for(database.past_rows) < MOST_FEATURES
         self._table: FeatureTable | None = None
-        self._graph: GraphLearner | None = None
+        self._roster = Roster(family, database, options)
 
     def forecast(self, split: Split, allowance: Allowance) -> Forecast:
         if (trained := self.train(split, allowance)) is None:
@@ -63,7 +54,7 @@ class FeatureLearner:
         lesson = trained.lesson
         with threadpool_limits(1, "blas"):
             values = lesson.aim.forecast(trained.blend.predict(lesson.tested))
-        return Forecast(values, trained.facts, tuple(_influences(lesson.table, trained.weights)))
+        return Forecast(values, trained.facts, tuple(influences(lesson.table, trained.weights)))
 
     def train(self, split: Split, allowance: Allowance) -> Trained | None:
         """None if there is no time at all."""
@@ -84,7 +75,7 @@ class FeatureLearner:
         with threadpool_limits(1, "blas"):
             allowance = allowance.cut(1 - PREDICTION_SHARE)
             first = 1 - REFIT_SHARE * lesson.wants_refit
-            members = self._fit_members(Material(lesson), allowance.cut(first))
+            members = self._roster.fit(Material(lesson), allowance.cut(first))
             return self._blend(members, lesson, allowance, facts) if members else None
 
     def _is_screened(self, split: Split) -> bool:
@@ -104,55 +95,6 @@ class FeatureLearner:
             plan = screen(plan, computer, split, allowance.cut(0.4))
         return FeatureTable.of(plan, computer, allowance.deadline)
 
-    def _fit_members(self, material: Material, allowance: Allowance) -> dict[str, Fitted]:
-        members: dict[str, Fitted] = {}
-        shares = self._suited(material.lesson)
-        for member in list(shares):
-            if members and allowance.seconds_left <= 0:
-                break
-            whole = sum(shares.values())
-            share = allowance.cut(shares.pop(member) / whole)
-            members |= self._fit(member, material, share, list(members.values()))
-        return members
-
-    def _suited(self, lesson: Lesson) -> dict[Member, float]:
-        has_many_classes = len(lesson.aim.prior) > MOST_BOOSTED_CLASSES
-        factors = {
-            Member.KERNEL: len(lesson.targets) <= kernel.MOST_ROWS and lesson.is_independent,
-            Member.BOOSTING: 1 / 3 if has_many_classes else 1 + len(lesson.targets) / MANY_ROWS,
-            Member.RANDOM_BOOSTING: not has_many_classes,
-            Member.GRAPH: bool(lesson.table.plan.codebook.links),
-        }
-        shares = {m: share * factors.get(m, 1) for m, share in self.family.members.items()}
-        return {member: share for member, share in shares.items() if share}
-
-    def _fit(
-        self, member: Member, material: Material, allowance: Allowance, rivals: list[Fitted]
-    ) -> Iterator[tuple[str, Fitted]]:
-        lesson = material.lesson
-        if member is Member.KERNEL:
-            for name, space in kernel.spaces(material):
-                if allowance.seconds_left > kernel.seconds_needed(lesson):
-                    yield f"{member} on {name}", kernel.fit_kernel(material, space, allowance)
-            return
-        seconds = (allowance.whole or allowance).seconds_left
-        is_dear = member in (Member.PERCEPTRON, Member.GRAPH) and "torch" not in sys.modules
-        if rivals and (
-            (is_dear and seconds < TORCH_SECONDS) or allowance.seconds_left < _start(rivals)
-        ):
-            return
-        if member is not Member.GRAPH:
-            yield (
-                member.value,
-                fit_parts(_course(member, material, allowance.seconds_left), lesson, allowance),
-            )
-            return
-        from relarium_learner.propositional.networks import fit_networks, graph_learner
-
-        self._graph = self._graph or graph_learner(self.database, self.options)
-        if fitted := fit_networks(self._graph, lesson, allowance, rivals):
-            yield member.value, fitted
-
     def _blend(
         self,
         members: dict[str, Fitted],
@@ -162,7 +104,7 @@ class FeatureLearner:
     ) -> Trained:
         fits = list(members.values())
         if len(self.family.members) == 1:
-            weights, sharpness, checked = np.ones(1), np.ones(1), fits[0].checked
+            weights, sharpness, checked = np.ones(1), np.zeros(1), fits[0].checked
             facts["steps"] = fits[0].steps
         else:
             weights, sharpness, checked = weigh(fits, lesson)
@@ -185,33 +127,3 @@ class FeatureLearner:
             mattered += weights[at] / weights.sum() * fitted.weights / (fitted.weights.sum() or 1)
         facts["validation_loss"] = round(lesson.loss(checked), 4)
         return Trained(lesson, Blend(lesson.aim, tuple(voices)), facts, mattered)
-
-
-def _start(fits: list[Fitted]) -> float:
-    """About how long a member takes to get its inputs ready and to take one step."""
-    return max(fitted.start_seconds for fitted in fits)
-
-
-def _course(member: Member, material: Material, seconds: float) -> Course:
-    if member is Member.PERCEPTRON:
-        from relarium_learner.propositional.perceptron import perceptron
-
-        return perceptron(material)
-    if member in (Member.BOOSTING, Member.RANDOM_BOOSTING):
-        return boosting(material, seconds, member is Member.RANDOM_BOOSTING)
-    return forest(material) if member is Member.FOREST else linear(material)
-
-
-def _influences(table: FeatureTable, weights: Weights | None) -> Iterator[Influence]:
-    if weights is None:
-        return
-    plan, wording = table.plan, table.plan.wording()
-    terms = (*plan.terms, *plan.bags, *(plan.bags[number] for number in plan.smoothed))
-    for source in np.flatnonzero(weights):
-        if source >= len(terms):
-            told = plan.relations[source - len(terms)].influence(wording)
-        else:
-            told = wording.influence(terms[source])
-            if source >= len(terms) - len(plan.smoothed):
-                told = replace(told, feature=f"{told.feature}, with the neighbours' too")
-        yield replace(told, share=float(weights[source]))
