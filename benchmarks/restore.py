@@ -16,14 +16,14 @@ import typer
 from benchmarks.report import report
 from relarium.catalogue.accounts import admin_url
 from relarium.settings import Settings
-from relarium.sql.connect import connect, query
+from relarium.sql.connect import connect, drop_database, query
 from relarium.stack.mariadb import find_program
 from relarium.stack.provision import operating
 from relarium_migration.notes import Notes
 from relarium_migration.schema_file import SchemaFile
 from relarium_migration.source import Workshop
 from relarium_migration.sources.dumps import Dump
-from relarium_migration.staging import STAGING, clear_staging, drop_database, staging_area
+from relarium_migration.staging import STAGING, clear_staging, staging_area
 from relarium_migration.starters import Starter
 
 GROWTH = 10

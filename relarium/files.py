@@ -30,6 +30,10 @@ class FileStore:
     def path(self, sha256: str) -> Path:
         return self.root / sha256
 
+    def names(self) -> list[str]:
+        """The SHA-256 of every file."""
+        return sorted(path.name for path in self.root.glob("[0-9a-f]" * 64))
+
     def put(self, name: str, content: bytes) -> File:
         with self.draft() as path:
             path.write_bytes(content)

@@ -33,6 +33,15 @@ class Home:
         return self.root / "run"
 
     @property
+    def up_lock(self) -> Path:
+        return self.run / "up.lock"
+
+    @property
+    def migration_lock(self) -> Path:
+        """Whoever holds it may change the datasets."""
+        return self.run / "migration.lock"
+
+    @property
     def site_address(self) -> Path:
         return self.run / "url"
 

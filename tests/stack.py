@@ -17,11 +17,10 @@ import pytest
 
 from relarium.catalogue.accounts import admin_url, guest_url
 from relarium.settings import Settings
-from relarium.sql.connect import connect, query, quote
+from relarium.sql.connect import base_tables, connect, query, quote
 from relarium.stack.mariadb import find_program
 from relarium.stack.ports import LOOPBACK, free_port
 from relarium_migration.pages import count_rows
-from relarium_migration.staging import base_tables
 
 ROOT = Path(__file__).parent.parent
 CORPUS = ROOT.parent / "shared" / "corpus"

@@ -54,7 +54,8 @@ def migrate(
         bool, typer.Option("--starters", help="Only the starters that were never published.")
     ] = False,
     recover: Annotated[
-        bool, typer.Option("--recover", help="Only finish a publication that was cut short.")
+        bool,
+        typer.Option("--recover", help="Only finish what was cut short, and load lost tables."),
     ] = False,
 ) -> None:
     """Publish datasets of the manifest, from dumps or from another server."""

@@ -12,10 +12,10 @@ from sqlalchemy import URL
 from relarium.declaring import TaskEntry
 from relarium.frozen import Frozen
 from relarium.records import About, Dataset, HistoricScore, History, Reference
-from relarium.sql.connect import connect, quote
+from relarium.sql.connect import base_tables, connect, quote
 from relarium.task import TaskKind
 from relarium_migration.declaration import Declaration
-from relarium_migration.staging import STAGING, base_tables
+from relarium_migration.staging import STAGING
 
 META = "meta"
 TABLES = ("dataset", "database", "information", "measure", "author", "reference")

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+from isal import igzip
 from sqlalchemy import Select, select
 
 from relarium.catalogue import tables
@@ -18,7 +19,7 @@ from relarium.locks import lock_file, locked, try_lock
 from relarium.records import Dataset
 from relarium.schema import Schema
 from relarium.settings import Settings
-from relarium.sql.connect import connect
+from relarium.sql.connect import base_tables, connect
 from relarium.task import Task
 from relarium_migration.cataloguing import (
     TaskFiles,
@@ -28,16 +29,18 @@ from relarium_migration.cataloguing import (
     upsert,
 )
 from relarium_migration.declaration import Declaration
+from relarium_migration.dump.restore import restore_dump
 from relarium_migration.history import META, Heritage, read_heritage
 from relarium_migration.notes import Notes
 from relarium_migration.preparation import prepare, with_tasks
 from relarium_migration.progress import progress_of
-from relarium_migration.publication import complete_intents, publish, withdraw
+from relarium_migration.publication import complete_intents, publish, put_back, withdraw
 from relarium_migration.schema_file import SchemaFile
 from relarium_migration.source import Source, Workshop
-from relarium_migration.staging import base_tables, clear_staging, staging_area
+from relarium_migration.staging import clear_staging, staging_area
 from relarium_migration.survey.parquet_download import table_frames
 from relarium_migration.tasks import TaskBinder, entry_of, merged, task_order
+from relarium_migration.tidy import tidy
 
 _DATASETS = tables.datasets.c
 
@@ -49,7 +52,7 @@ class Publisher:
         self._admin = admin_url(settings)
         self._catalogue = tables.open_catalogue(self._admin)
         self._store = FileStore(settings.paths.files)
-        self._lock = settings.paths.run / "migration.lock"
+        self._lock = settings.paths.migration_lock
         self._scratch = settings.paths.work / "staging"
 
     def recover(self) -> None:
@@ -57,6 +60,7 @@ class Publisher:
         with lock_file(self._lock) as file:
             if try_lock(file):
                 self._clear()
+                self._reload()
 
     def known_names(self) -> set[str]:
         """Every dataset that was ever published here, removed or not."""
@@ -167,6 +171,27 @@ class Publisher:
         complete_intents(self._admin)
         with connect(self._admin) as session:
             clear_staging(session)
+
+    def _reload(self) -> None:
+        """A dataset that has no tables, as after a restore, gets them from its own SQL download."""
+        names = self._values(select(_DATASETS.name).where(~_DATASETS.removed))
+        with connect(self._admin) as session:
+            lost = [name for name in names if not base_tables(session, name)]
+        for name in lost:
+            dump = next(file for file in self.find(name).files if file.name == f"{name}.sql.gz")
+            try:
+                with (
+                    self._workshop(name, SchemaFile()) as workshop,
+                    igzip.open(self._store.path(dump.sha256)) as stream,
+                ):
+                    restore_dump(workshop.url, stream, workshop.notes)
+                    views = tidy(workshop.url, workshop.notes)
+                put_back(self._admin, name, views)
+            except (RelariumError, OSError) as error:  # It must stay possible to remove it.
+                print(
+                    f"The tables of {name} are lost, and could not be loaded: {error}",
+                    file=sys.stderr,
+                )
 
     @contextmanager
     def _workshop(self, name: str, extras: SchemaFile) -> Iterator[Workshop]:

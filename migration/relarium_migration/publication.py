@@ -12,12 +12,26 @@ import pymysql
 from sqlalchemy import URL
 
 from relarium.catalogue import tables
-from relarium.catalogue.accounts import GUEST, GUEST_RIGHTS, READER
+from relarium.catalogue.accounts import (
+    GUEST,
+    READER,
+    grant_statement,
+    revoke_statements,
+)
 from relarium.catalogue.tables import CATALOGUE
 from relarium.errors import RelariumError
-from relarium.sql.connect import Session, connect, query, quote, quote_list
+from relarium.sql.connect import (
+    Session,
+    base_tables,
+    connect,
+    drop_database,
+    query,
+    quote,
+    quote_list,
+)
 from relarium_migration.cataloguing import Publication, publication_statements, removal_statements
-from relarium_migration.staging import STAGING, base_tables, drop_database, grant_pattern
+from relarium_migration.staging import STAGING
+from relarium_migration.tidy import View
 
 _RETIRED = "relarium_retired"
 _INTENTS = quote(CATALOGUE, tables.intents.name)
@@ -31,21 +45,22 @@ def publish(admin: URL, publication: Publication) -> None:
     with connect(admin) as session:
         views = [view.definition for view in publication.views]
         recording = publication_statements(session, publication)
-        _intend(session, name, [*views, _grant(name), "START TRANSACTION", *recording])
+        _intend(session, name, [*views, grant_statement(name), "START TRANSACTION", *recording])
+    complete_intents(admin)
+
+
+def put_back(admin: URL, name: str, views: list[View]) -> None:
+    """The same, for a dataset that the catalogue knows already."""
+    with connect(admin) as session:
+        _intend(session, name, [*(view.definition for view in views), grant_statement(name)])
     complete_intents(admin)
 
 
 def withdraw(admin: URL, name: str) -> None:
-    revoke = f"REVOKE ALL ON {grant_pattern(name)}.* FROM {GUEST}, {READER}"
     with connect(admin) as session:
-        # A REVOKE fails where there is no grant, as there would be none on a second run.
-        dropping = [f"DROP DATABASE {quote(name)}", _grant(name), revoke]
+        dropping = [f"DROP DATABASE {quote(name)}", *revoke_statements(name)]
         _intend(session, name, [*dropping, "START TRANSACTION", *removal_statements(session, name)])
     complete_intents(admin)
-
-
-def _grant(name: str) -> str:
-    return f"GRANT {GUEST_RIGHTS} ON {grant_pattern(name)}.* TO {GUEST}, {READER}"
 
 
 def _intend(session: Session, name: str, statements: list[str]) -> None:

@@ -7,8 +7,9 @@ from contextlib import contextmanager, suppress
 import pymysql
 from sqlalchemy import URL
 
+from relarium.catalogue.accounts import grant_pattern
 from relarium.catalogue.tokens import new_secret
-from relarium.sql.connect import Session, connect, query, quote
+from relarium.sql.connect import Session, connect, drop_database, query
 
 STAGING = "relarium_staging"
 LOADER = "relarium_loader"
@@ -17,11 +18,6 @@ _RIGHTS = (
     "SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER, INDEX, REFERENCES, TRIGGER, CREATE VIEW,"
     " SHOW VIEW, CREATE ROUTINE, ALTER ROUTINE, EXECUTE, CREATE TEMPORARY TABLES"
 )
-
-
-def grant_pattern(database: str) -> str:
-    """In a grant, an unescaped `_` would match any character."""
-    return quote(database.replace("_", r"\_"))
 
 
 @contextmanager
@@ -46,22 +42,6 @@ def staging_area(admin: URL) -> Iterator[URL]:
 def clear_staging(session: Session) -> None:
     _dismiss_loader(session)
     drop_database(session, STAGING)
-
-
-def drop_database(session: Session, name: str) -> None:
-    query(
-        session, f"SET STATEMENT foreign_key_checks = 0 FOR DROP DATABASE IF EXISTS {quote(name)}"
-    )
-
-
-def base_tables(session: Session, database: str) -> list[str]:
-    listed = query(
-        session,
-        "SELECT table_name FROM information_schema.tables"
-        " WHERE table_schema = %s AND table_type != 'VIEW' ORDER BY BINARY table_name",
-        database,
-    )
-    return [name for (name,) in listed]
 
 
 def _dismiss_loader(session: Session) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy import URL
 
 from relarium.errors import RelariumError
 from relarium.settings import Settings
-from relarium.sql.connect import sql_url
+from relarium.sql.connect import quote, sql_url
 
 ADMIN = "root"
 SITE = "relarium_site"
@@ -15,6 +15,21 @@ GUEST = "guest"
 READER = "relarium_reader"
 # Reflection needs SHOW VIEW, and a default `mariadb-dump` needs LOCK TABLES.
 GUEST_RIGHTS = "SELECT, SHOW VIEW, LOCK TABLES"
+
+
+def grant_pattern(database: str) -> str:
+    """In a grant, an unescaped `_` would match any character."""
+    return quote(database.replace("_", r"\_"))
+
+
+def grant_statement(dataset: str) -> str:
+    return f"GRANT {GUEST_RIGHTS} ON {grant_pattern(dataset)}.* TO {GUEST}, {READER}"
+
+
+def revoke_statements(dataset: str) -> list[str]:
+    """A REVOKE fails where there is no grant, as there would be none on a second run."""
+    revoke = f"REVOKE ALL ON {grant_pattern(dataset)}.* FROM {GUEST}, {READER}"
+    return [grant_statement(dataset), revoke]
 
 
 def admin_url(settings: Settings) -> URL:

@@ -72,3 +72,19 @@ def quote(*names: str) -> str:
 
 def quote_list(names: Iterable[str]) -> str:
     return ", ".join(map(quote, names))
+
+
+def drop_database(session: Session, name: str) -> None:
+    query(
+        session, f"SET STATEMENT foreign_key_checks = 0 FOR DROP DATABASE IF EXISTS {quote(name)}"
+    )
+
+
+def base_tables(session: Session, database: str) -> list[str]:
+    listed = query(
+        session,
+        "SELECT table_name FROM information_schema.tables"
+        " WHERE table_schema = %s AND table_type != 'VIEW' ORDER BY BINARY table_name",
+        database,
+    )
+    return [name for (name,) in listed]

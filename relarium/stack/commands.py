@@ -4,18 +4,25 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 from sqlalchemy import Connection
 
 from relarium.catalogue.accounts import admin_url
-from relarium.catalogue.tables import open_catalogue
+from relarium.catalogue.tables import CATALOGUE, entries, open_catalogue
 from relarium.catalogue.tokens import create_token, list_tokens, revoke_token
 from relarium.settings import DEFAULT_PORT, DEFAULT_SQL_PORT, load_settings
+from relarium.stack.archive import Manifest
+from relarium.stack.backup import back_up
 from relarium.stack.provision import operating
+from relarium.stack.restore import restore_site
 from relarium.stack.secrets import make_secrets
+from relarium.stack.status import check_site
 from relarium.stack.supervisor import run_stack
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
 def up(
@@ -38,6 +45,41 @@ def init() -> None:
     make_secrets(load_settings().paths)
 
 
+def status(as_json: AsJson = False) -> None:
+    """Check each part of the site, and say what to do about one that fails."""
+    checks = list(check_site(load_settings()))
+    if as_json:
+        print(json.dumps({"checks": [asdict(check) for check in checks]}))
+    else:
+        for check in checks:
+            print(f"{'FAIL' if check.remedy else 'ok':<6}{check.part:<11}{check.finding}")
+            if check.remedy:
+                print(f"{'':<17}{check.remedy}")
+    raise typer.Exit(any(check.remedy for check in checks))
+
+
+def backup(file: Annotated[Path, typer.Argument(help="A new file.")]) -> None:
+    """Copy the whole site into one file, while it runs or not."""
+    print(f"Wrote {file}, with {_contents(back_up(load_settings(), file))}.")
+
+
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A backup.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Lose the site that RELARIUM_HOME holds.")
+    ] = False,
+) -> None:
+    """Raise a site from a backup, and check it."""
+    manifest = restore_site(load_settings(), file, replace)
+    when = f"{manifest.made_at:%Y-%m-%d %H:%M} UTC"
+    print(f"Restored and checked the site of {when}, with {_contents(manifest)}.")
+
+
+def _contents(manifest: Manifest) -> str:
+    scores = manifest.catalogue[f"{CATALOGUE}.{entries.name}"]
+    return f"datasets: {len(manifest.datasets):,}, entries: {scores:,}"
+
+
 token = typer.Typer(add_completion=False)
 
 
@@ -57,9 +99,7 @@ def create(name: Annotated[str, typer.Argument(help="Shown as the author of entr
 
 
 @token.command("list")
-def list_(
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-) -> None:
+def list_(as_json: AsJson = False) -> None:
     """List the tokens, without their secrets."""
     with _catalogue() as connection:
         listed = list_tokens(connection)

@@ -56,10 +56,9 @@ def log_path(home: Home) -> Path:
 @contextmanager
 def private_server(home: Home, port: int | None = None) -> Iterator[Server]:
     """With no port, a running server will do as it is, and a new one takes any free port."""
-    turn = home.run / "turn.lock"
     with lock_file(home.run / "users.lock") as users:
         try:
-            with locked(turn):
+            with locked(home.run / "turn.lock"):
                 if is_running(home) and port not in (None, _pid_and_port(home)[1]):
                     if not try_lock(users):
                         print("Waiting for the command that is using MariaDB…", file=sys.stderr)
@@ -73,10 +72,27 @@ def private_server(home: Home, port: int | None = None) -> Iterator[Server]:
             yield server
         finally:
             fcntl.flock(users, fcntl.LOCK_UN)
-            with locked(turn):
-                if try_lock(users):
-                    _stop(home)
-                fcntl.flock(users, fcntl.LOCK_UN)
+            stop_if_unused(home)
+
+
+def stop_if_unused(home: Home) -> None:
+    with locked(home.run / "turn.lock"), lock_file(home.run / "users.lock") as users:
+        if try_lock(users):
+            _stop(home)
+
+
+def revive(home: Home, port: int) -> None:
+    """For a user of the server, after it has died."""
+    with locked(home.run / "turn.lock"):
+        if not is_running(home):
+            with suppress(ChildProcessError):
+                os.waitpid(_pid_and_port(home)[0], 0)
+            _start(home, port)
+        _wait_until_ready(home)
+
+
+def running_port(home: Home) -> int | None:
+    return _pid_and_port(home)[1] if is_running(home) else None
 
 
 def _pid_and_port(home: Home) -> tuple[int, int]:

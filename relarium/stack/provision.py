@@ -18,11 +18,11 @@ from relarium.catalogue.tables import (
     entries,
     information,
     jobs,
-    metadata,
     open_catalogue,
     revisions,
 )
 from relarium.catalogue.tokens import admit_learner
+from relarium.catalogue.upgrading import upgrade
 from relarium.errors import RelariumError
 from relarium.locks import locked
 from relarium.settings import Settings
@@ -39,18 +39,18 @@ GUEST_CONNECTIONS = 100
 def operating(settings: Settings, port: int | None = None) -> Iterator[Settings]:
     """Settings that name a running, provisioned MariaDB: the private one, unless they name one."""
     if settings.db_host is not None:
-        _provision(settings, sets_guest=True)
+        provision(settings, sets_guest=True)
         yield settings
         return
     make_secrets(settings.paths)
     with private_server(settings.paths, port) as server:
         settings = settings.model_copy(update={"db_host": LOOPBACK, "db_port": server.port})
         # A command beside a running site may lack the variables that the site was started with.
-        _provision(settings, sets_guest=server.is_new or port is not None)
+        provision(settings, sets_guest=server.is_new or port is not None)
         yield settings
 
 
-def _provision(settings: Settings, sets_guest: bool) -> None:
+def provision(settings: Settings, sets_guest: bool) -> None:
     admin = admin_url(settings)
     with locked(settings.paths.run / "provision.lock"), connect(admin) as session:
         if not query(session, "SELECT @@global.read_only IN (1, 'ON')")[0][0]:
@@ -62,7 +62,8 @@ def _provision(settings: Settings, sets_guest: bool) -> None:
             query(session, f"CREATE DATABASE IF NOT EXISTS {database}")
         catalogue = open_catalogue(admin)
         with catalogue.begin() as connection:
-            metadata.create_all(connection)
+            upgrade(connection)
+        with catalogue.begin() as connection:
             admit_learner(connection, settings.paths.learner_token.read_text().strip())
         catalogue.dispose()
         _admit_site(session, site_url(settings).password)

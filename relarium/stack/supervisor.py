@@ -3,11 +3,9 @@
 import os
 import shlex
 import signal
-import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from importlib.util import find_spec
 
 import httpx
@@ -16,15 +14,14 @@ from relarium.catalogue.accounts import GUEST, guest_url
 from relarium.errors import RelariumError
 from relarium.locks import lock_file, try_lock
 from relarium.settings import Settings
-from relarium.stack.mariadb import is_running, log_path
+from relarium.stack.mariadb import is_running, log_path, revive
 from relarium.stack.ports import LOOPBACK, require_port
 from relarium.stack.provision import operating
 from relarium.stack.secrets import make_secrets
+from relarium.stack.service import Service
 
-_GRACE_SECONDS = 10
+_TETHER = "relarium.tether"
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-Process = subprocess.Popen[bytes]
 
 
 def run_stack(settings: Settings, starters: bool, learner: bool) -> None:
@@ -34,7 +31,7 @@ def run_stack(settings: Settings, starters: bool, learner: bool) -> None:
         signal.signal(number, _interrupt)
     make_secrets(home)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        if not try_lock(stack.enter_context(lock_file(home.run / "up.lock"))):
+        if not try_lock(stack.enter_context(lock_file(home.up_lock))):
             raise RelariumError(
                 f"A site already runs from {home.root}. Stop it, or set another RELARIUM_HOME."
             )
@@ -46,28 +43,52 @@ def run_stack(settings: Settings, starters: bool, learner: bool) -> None:
         url = str(httpx.URL(scheme="http", host=host, port=settings.port))
         home.site_address.write_text(url)
 
-        shared = os.environ | {
-            "RELARIUM_HOME": str(home.root),
-            "RELARIUM_DB_HOST": str(settings.db_host),
-            "RELARIUM_DB_PORT": str(settings.db_port),
-            "RELARIUM_PORT": str(settings.port),
-            "RELARIUM_SQL_PORT": str(settings.sql_port),
-        }
-        with _service(["migrate", "--starters" if starters else "--recover"], shared) as migration:
-            migration.wait()  # It has said what failed, and the site can serve the rest.
-        site = stack.enter_context(_service(["serve"], shared))
+        shared = _environment(settings)
+        services = []
+        if is_private:
+            janitor = Service("The janitor", ["relarium.stack.janitor"], shared)
+            services.append(stack.enter_context(janitor))
+        # It says what failed, and the site can serve the rest.
+        migrate(settings, "--starters" if starters else "--recover")
+        services.append(
+            site := stack.enter_context(Service("The site", [_TETHER, "serve"], shared))
+        )
         _wait_for_site(site, url)
         _announce(settings, url)
         if learner and find_spec("torch") is None:
             print('No learner runs: it needs pip install ".[learner]".', flush=True)
         elif learner:
-            stack.enter_context(_service(["learn", "--watch"], _learner_environment(settings, url)))
+            command, own = [_TETHER, "learn", "--watch"], _learner_environment(settings, url)
+            services.append(stack.enter_context(Service("The learner", command, own)))
 
-        while site.poll() is None:
+        while True:
             if is_private and not is_running(home):
-                raise RelariumError(f"MariaDB stopped. See {log_path(home)}.")
+                print(f"MariaDB stopped, and starts again. See {log_path(home)}.", file=sys.stderr)
+                revive(home, settings.db_port)
+            for service in [service for service in services if not service.keep_running()]:
+                gave_up = (
+                    f"{service.name} keeps stopping, last with status {service.process.returncode}."
+                )
+                if service is site:
+                    raise RelariumError(f"{gave_up} The cause is above.")
+                print(f"{gave_up} The site goes on without it.", file=sys.stderr)
+                services.remove(service)
             time.sleep(0.5)
-        raise RelariumError(f"The site stopped with status {site.returncode}.")
+
+
+def migrate(settings: Settings, option: str) -> None:
+    with Service("The migration", [_TETHER, "migrate", option], _environment(settings)) as service:
+        service.process.wait()
+
+
+def _environment(settings: Settings) -> dict[str, str]:
+    return os.environ | {
+        "RELARIUM_HOME": str(settings.paths.root),
+        "RELARIUM_DB_HOST": str(settings.db_host),
+        "RELARIUM_DB_PORT": str(settings.db_port),
+        "RELARIUM_PORT": str(settings.port),
+        "RELARIUM_SQL_PORT": str(settings.sql_port),
+    }
 
 
 def _interrupt(*_: object) -> None:
@@ -75,25 +96,6 @@ def _interrupt(*_: object) -> None:
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: None)
     raise KeyboardInterrupt
-
-
-@contextmanager
-def _service(arguments: list[str], environment: Mapping[str, str]) -> Iterator[Process]:
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "relarium", *arguments],
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    try:
-        yield process
-    finally:
-        process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(_GRACE_SECONDS)
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)  # Its own children go with it.
-        process.wait()
 
 
 def _learner_environment(settings: Settings, url: str) -> dict[str, str]:
@@ -107,14 +109,14 @@ def _learner_environment(settings: Settings, url: str) -> dict[str, str]:
     }
 
 
-def _wait_for_site(site: Process, url: str) -> None:
+def _wait_for_site(site: Service, url: str) -> None:
     with httpx.Client(trust_env=False) as http:
-        while site.poll() is None:
+        while site.process.poll() is None:
             with suppress(httpx.TransportError):
                 if http.get(f"{url}/healthz").is_success:
                     return
             time.sleep(0.05)
-    raise RelariumError(f"The site could not start (status {site.returncode}).")
+    raise RelariumError(f"The site could not start (status {site.process.returncode}).")
 
 
 def _announce(settings: Settings, url: str) -> None:

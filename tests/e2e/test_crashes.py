@@ -44,6 +44,8 @@ def test_every_201_outlives_a_kill(new_site, victim):
                 assert answer.is_server_error, answer.text
                 break
             stored[number, seed] = answer.json()["id"]
+            if "starts again" in new_site.log.read_text():  # It never noticed the outage.
+                break
         return number, seed
 
     def on_board():

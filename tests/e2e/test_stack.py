@@ -1,12 +1,16 @@
+import os
 import signal
 import socket
 import stat
+from contextlib import suppress
 
+import httpx
 import psutil
 import pytest
 
 from relarium.stack.mariadb import is_running
 from relarium.stack.ports import LOOPBACK
+from relarium.stack.service import MOST_RESTARTS, Service
 from tests.stack import shop_dump, wait_until
 
 
@@ -67,3 +71,44 @@ def test_a_home_holds_one_site(site):
 def test_a_command_beside_the_site_leaves_the_guest_password_alone(site):
     site.run("token", "create", "someone", env={"RELARIUM_GUEST_PASSWORD": "other"})
     assert site.guest_sql("SELECT 1") == [(1,)]
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def alive(site, word):
+    children = filter(is_alive, psutil.Process(site.process.pid).children())
+    return next((c for c in children if any(part.endswith(word) for part in c.cmdline())), None)
+
+
+def health(site):
+    with suppress(httpx.TransportError):
+        return httpx.get(f"{site.url}/api/v1/datasets").status_code
+    return None
+
+
+def test_what_dies_starts_again_and_a_killed_stack_leaves_no_orphan(new_site):
+    with new_site.up("--no-starter") as site:
+        serving = alive(site, "serve")
+        for word in ("mariadbd", "serve", "--watch"):
+            dead, seen = wait_until(lambda word=word: alive(site, word)), set()
+            dead.kill()
+            wait_until(lambda dead=dead: not dead.is_running())
+            wait_until(lambda seen=seen: seen.add(health(site)) or 200 in seen)
+            assert seen <= {None, 200, 503}
+            assert serving.is_running() == (word == "mariadbd")
+        wait_until(lambda: alive(site, "--watch"))
+        assert site.log.read_text().count("starts again") == 3
+        children = psutil.Process(site.process.pid).children(recursive=True)
+        site.process.kill()
+        wait_until(lambda: not any(map(is_alive, children)))
+    assert not is_running(site.settings.paths)
+
+
+def test_a_service_that_keeps_dying_is_given_up(capsys):
+    with Service("The broken one", ["relarium", "absent"], os.environ) as service:
+        wait_until(lambda: not service.keep_running())
+    assert capsys.readouterr().err.count("status 2, and starts again") == MOST_RESTARTS

@@ -8,12 +8,14 @@ import sys
 import time
 
 import numpy as np
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import relarium_learner as rl
 from relarium.errors import RelariumError
 from relarium_learner.learner import Allowance
+from relarium_learner.manifest import FORMAT
 from relarium_learner.models import INSTANCES, prepare
 from relarium_learner.problem import EVERY_LABEL
 from relarium_learner.sources import Origin, open_source
@@ -174,3 +176,15 @@ def test_a_saved_model_is_never_overwritten(example):
             db=example[0] / "shop.sqlite", **TIER, save=example[0] / "model", report=said.append
         )
     assert said == []
+
+
+@pytest.mark.parametrize(
+    "stored", sorted((ROOT / "tests/stored").glob("model-*")), ids=lambda p: p.name
+)
+def test_the_model_of_each_format_predicts_as_when_it_was_saved(example, stored):
+    found = rl.predict(stored, db=example[0] / "shop.sqlite")
+    assert_frame_equal(found, pl.read_csv(stored / "expected.csv"), abs_tol=1e-4)
+
+
+def test_the_current_format_has_a_stored_model():
+    assert list((ROOT / "tests/stored").glob(f"model-{FORMAT}-*"))

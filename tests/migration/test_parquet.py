@@ -11,12 +11,11 @@ import polars as pl
 import pytest
 
 from relarium.errors import RelariumError
-from relarium.sql.connect import connect, query, quote
+from relarium.sql.connect import connect, drop_database, query, quote
 from relarium.sql.reflect import reflect
 from relarium_migration.notes import Notes
 from relarium_migration.schema_file import SchemaFile
 from relarium_migration.source import Workshop
-from relarium_migration.staging import drop_database
 from relarium_migration.tabular.folder import Folder
 
 NO_KEYS = {"primary_key": [], "foreign_keys": []}
