@@ -13,7 +13,7 @@ from relarium.client import Client
 from relarium.folds import row_folds
 from relarium.local.frames import pick
 from relarium_learner.learner import Allowance
-from relarium_learner.models import MODELS, prepare_learner
+from relarium_learner.models import INSTANCES, ON_FEATURES, prepare_learner
 from relarium_learner.options import Options
 from relarium_learner.site import fetch_source
 from relarium_learner.training.recipe import Recipe
@@ -76,11 +76,12 @@ def forecast(problem, model):
     )
 
 
+@pytest.mark.parametrize("models", [INSTANCES, ON_FEATURES], ids=["networks", "features"])
 @pytest.mark.parametrize("name", NAMES)
-def test_every_instance_trains_and_passes_the_leak_tests(url, name):
+def test_every_model_trains_and_passes_the_leak_tests(url, name, models):
     with Client(url) as client:
         true, changed, shuffled = problems(fetch_source(client, client.task(name, "main")))
-    for model in MODELS[1:]:
+    for model in models:
         values, _ = forecast(true, model)
         assert np.isfinite(values).all(), model
         assert np.array_equal(values, forecast(changed, model)[0]), model

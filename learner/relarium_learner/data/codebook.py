@@ -1,7 +1,6 @@
 """How a database becomes numbers. It is fitted once, holds no label, and is saved with a model."""
 
 from collections.abc import Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -89,17 +88,16 @@ def fit_codebook(
 ) -> Codebook:
     """For a model that reads columns of the `used` meanings, up to `hops` keys from the target."""
     database = joins.database
+    meanings = detect(database)
     near = tables_within(database.schema, database.target_table, hops)
-    keys = [
-        (table.name, key)
+    links = [
+        link
         for table in database.schema.tables
         for key in table.foreign_keys
         if hops and {table.name, key.parent} & near
+        for link in _links(joins, table.name, key)
+        if link.ends[1] in near
     ]
-    with ThreadPoolExecutor(2) as pool:
-        matched = pool.map(lambda pair: _links(joins, *pair), keys)
-        meanings = detect(database)
-        links = [link for both in matched for link in both if link.ends[1] in near]
     # A table one hop further is only counted, for the degrees of its neighbours.
     present = near | {link.ends[0] for link in links}
     tables = [
