@@ -70,8 +70,8 @@ def _replace(settings: Settings, archive: ZipFile, manifest: Manifest, replaces:
             drop_database(session, name)
             for statement in revoke_statements(name):
                 query(session, statement)
-        for name in (tables.information.schema, tables.CATALOGUE):
-            drop_database(session, str(name))
+        for name in (str(tables.information.schema), tables.CATALOGUE):
+            drop_database(session, name)
             query(session, f"CREATE DATABASE {name}")
     with engine.begin() as connection:
         upgrade(connection, manifest.revision)
