@@ -25,7 +25,8 @@ pytestmark = [needs_corpus, pytest.mark.corpus]
 NAMES = (
     [r["name"] for r in csv.DictReader((CORPUS / "index.csv").open())] if CORPUS.exists() else []
 )
-STEPS, TESTED_ROWS = 10, 100
+STEPS = 10
+TESTED_ROWS = dict.fromkeys(INSTANCES, 100) | dict.fromkeys(ON_FEATURES, 2_000)
 BRIEF = Options(
     recipe=Recipe(warm_up_steps=2, largest_batch=32, cells_per_step=15_000, most_validation_rows=32)
 )
@@ -63,10 +64,10 @@ def problems(source):
         yield replace(problem, read_database=cache(problem.read_database))
 
 
-def forecast(problem, model):
+def forecast(problem, model, rows):
     """The values for some of fold 0's rows, and their losses."""
     split = problem.split(0)
-    split = replace(split, tested_rows=split.tested_rows[:TESTED_ROWS])
+    split = replace(split, tested_rows=split.tested_rows[:rows])
     values = prepare_learner(model, problem, BRIEF).forecast(split, Allowance(steps=STEPS)).values
     truth = problem.targets["prediction"].gather(split.tested_rows)
     if not split.classes:
@@ -82,8 +83,9 @@ def test_every_model_trains_and_passes_the_leak_tests(url, name, models):
     with Client(url) as client:
         true, changed, shuffled = problems(fetch_source(client, client.task(name, "main")))
     for model in models:
-        values, _ = forecast(true, model)
+        rows = TESTED_ROWS[model]
+        values, _ = forecast(true, model, rows)
         assert np.isfinite(values).all(), model
-        assert np.array_equal(values, forecast(changed, model)[0]), model
-        gains = forecast(shuffled, "constant")[1] - forecast(shuffled, model)[1]
+        assert np.array_equal(values, forecast(changed, model, rows)[0]), model
+        gains = forecast(shuffled, "constant", rows)[1] - forecast(shuffled, model, rows)[1]
         assert gains.mean() <= ONE_SIDED_99 * gains.std(ddof=1) / np.sqrt(len(gains)) + 1e-9, model
